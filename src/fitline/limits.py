@@ -1,0 +1,11 @@
+"""The stated limits on input. Past one, fitline refuses at once."""
+
+COLUMNS = 20_000
+CELL_BYTES = 1_000_000
+TERMS = 5_000  # not counting the levels of the one widest category
+LEVELS = 100_000
+LEVELS_BY_TERMS = 20_000_000  # the widest category's levels times the other terms
+CLASSES = 100
+FOLDS = 100
+DEGREE = 20
+MAGNITUDE = 1e100  # squares of anything larger, or of a range under its inverse, leave float64
