@@ -9,3 +9,4 @@ CLASSES = 100
 FOLDS = 100
 DEGREE = 20
 MAGNITUDE = 1e100  # squares of anything larger, or of a range under its inverse, leave float64
+PARAMETERS = 20_000_000  # of a network
