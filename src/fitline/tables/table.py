@@ -30,6 +30,18 @@ class Reading:
     kind: Kind
     zero_padded: bool = False  # a category of codes such as 02134
     boolean: bool = False  # a category of two truth values, such as yes and no
+    decimal: str = "."
+    grouped: bool = False  # thousands are marked, as in 1,200
+    unit: str = ""  # beside each number: a currency sign, % or a word
+    bracketed: bool = False  # a negative is written (5) or 5-
+    fractions: bool | None = None  # whether the numbers seen lay within ±1, as shares do
+    shift: int = 0  # the power of ten that turns shares into percentages, or back
+    date_order: str = ""  # ymd, dmy, mdy, or serial for a spreadsheet's count of days
+    date_format: str = ""  # from --date-format
+    numeric: bool = False  # a category whose levels are numbers
+    code_width: int = 0  # restores the zeros that a spreadsheet takes from a code
+    truths: str = ""  # the pair of words that truth values become, as in "no/yes"
+    tentative: bool = False  # guessed, so that a later cell may show it to be of another kind
 
 
 Readings = Mapping[str, Reading]

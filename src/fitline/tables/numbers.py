@@ -1,0 +1,195 @@
+"""Numbers as people type them: 1.234,5 and $1,200 and 12% and 59.1平米."""
+
+import math
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+import polars as pl
+
+from fitline.tables.cells import FEW, distinct, is_missing, meanings_of, narrowed, translated
+from fitline.tables.table import Reading
+from fitline.tables.truths import truth_of
+
+_CODES = {"usd": "$", "us$": "$", "eur": "€", "euro": "€", "gbp": "£", "inr": "₹", "rs": "₹"}
+_CODES |= dict.fromkeys(("jpy", "cny", "rmb", "元", "円"), "¥")
+_SAME_UNIT = _CODES | dict.fromkeys(("平米", "平方米", "sqm"), "m2") | {"公斤": "kg", "米": "m"}
+CURRENCIES = frozenset(["$", "€", "£", "¥", "₹", "₩", "₽", "₺", "₪", "₫", "฿", "₱", "r$", "a$", "c$", "hk$", "nt$", "s$", "chf", "cad", "aud", "kr", "zł"])
+MEASURES = CURRENCIES | frozenset(
+    ["%", "‰", "°", "°c", "°f", "mg", "g", "kg", "t", "lb", "oz", "mm", "cm", "m", "km", "in", "ft", "mi", "m2", "m3", "sqft", "ml", "l", "ms", "s", "sec", "min", "h", "hr", "day", "w", "kw", "kwh", "v", "hz", "kb", "mb", "gb", "tb", "km/h", "mph", "cc", "克", "斤", "厘米", "公里", "岁", "年", "层"]
+)
+
+_SIGNS = "|".join(map(re.escape, sorted(CURRENCIES | set(_CODES), key=len, reverse=True)))
+_NUMBER = re.compile(
+    rf"""\s*(?P<open>\()?(?P<sign>[-+–])?\s*(?:(?P<currency>{_SIGNS}|￥|￡)\.??\s*)?
+    (?P<late_open>\()?(?P<late_sign>-)?
+    (?P<digits>[0-9](?:[0-9.,]|[ '](?=[0-9]))*|[.,][0-9]+)(?P<exponent>e[-+]?[0-9]+)?
+    (?P<minus>-)?\s*(?P<unit>(?:[^\W\d_]|[%‰°℃℉$€£¥₹₩₽₺￥㎡㎏㎞/])[^\d()+,;:<>=_-]{{0,11}}[23]?)??
+    \s*(?P<close>\))?\s*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# These two tables are read by both Python's and polars' engines.
+_BARE = {".": r"[0-9]+\.?[0-9]*|\.[0-9]+", ",": r"[0-9]+(?:,[0-9]+)?|,[0-9]+"}
+_GROUPED = {
+    ".": r"[1-9][0-9]{0,2}(?:(?:[, '][0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?",
+    ",": r"[1-9][0-9]{0,2}(?:[. '][0-9]{3})+(?:,[0-9]+)?",
+}
+_IS_BARE = {mark: re.compile(pattern).fullmatch for mark, pattern in _BARE.items()}
+_IS_GROUPED = {mark: re.compile(pattern).fullmatch for mark, pattern in _GROUPED.items()}
+_WIDE_SPACES = "\u00a0\u202f"
+ZERO_LED = re.compile(r"0[0-9]+")
+_SPELLINGS_TRIED = 4
+
+
+class Number(NamedTuple):
+    digits: str  # with its marks, as in 1.234,5
+    exponent: str
+    negative: bool
+    bracketed: bool
+    unit: str
+    marks: str  # the decimal marks under which the digits make sense
+    span: tuple[int, int]  # of the digits in the cell
+
+    def is_grouped(self, decimal: str) -> bool:
+        return not _IS_BARE[decimal](self.digits)
+
+    def plain(self, decimal: str) -> str:
+        """As Python would write it."""
+        digits = self.digits.translate(_UNMARK[decimal])
+        return f"{'-' * self.negative}{digits}{self.exponent}"
+
+    def has_unit(self, unit: str) -> bool:
+        """Zero is the same in any unit, and people leave out a currency's sign."""
+        return self.unit == unit or (
+            not self.unit and (unit in CURRENCIES or not self.digits.strip("0.,"))
+        )
+
+
+_UNMARK = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+
+
+def spelled_number(cell: str) -> Number | None:
+    match = _NUMBER.fullmatch(narrowed(cell)) if len(cell) < 400 else None
+    if match is None:
+        return None
+    opened, sign, currency, late_open, late_sign, digits, exponent, minus, unit, closed = (
+        match.groups("")
+    )
+    negations = len(opened + late_open + late_sign + minus + sign.strip("+"))
+    marks = "".join(mark for mark in ".," if _IS_BARE[mark](digits) or _IS_GROUPED[mark](digits))
+    if not marks or negations > 1 or bool(opened or late_open) != bool(closed):
+        return None
+    unit = _unit(currency) + _unit(unit)
+    bracketed = bool(closed or minus)
+    return Number(digits, exponent, bool(negations), bracketed, unit, marks, match.span("digits"))
+
+
+@lru_cache(256)
+def _unit(written: str) -> str:
+    unit = unicodedata.normalize("NFKC", written).casefold().replace(" ", "").rstrip(".")
+    if len(unit) > 2 and not unit.endswith("/s"):
+        unit = unit.removesuffix("s")  # 1 year, 2 years
+    return _SAME_UNIT.get(unit, unit)
+
+
+def number_of(cell: str, reading: Reading) -> float | None:
+    """The cell's value, if it is written as the reading says."""
+    number = spelled_number(cell)
+    if number is None:
+        truth = truth_of(cell) if reading.truths else None
+        return None if truth is None else float(truth)
+    if (
+        reading.decimal not in number.marks
+        or not number.has_unit(reading.unit)
+        or number.bracketed > reading.bracketed
+        or number.is_grouped(reading.decimal) > reading.grouped
+        or (reading.tentative and ZERO_LED.fullmatch(cell.strip()))
+    ):
+        return None
+    value = float(number.plain(reading.decimal))
+    return value if math.isfinite(value) else None
+
+
+def is_bare(reading: Reading) -> bool:
+    """Whether a parser of floats can read such cells, given the decimal mark."""
+    return not (reading.grouped or reading.unit or reading.shift or reading.truths)
+
+
+def to_numbers(cells: pl.Series, reading: Reading) -> pl.Series:
+    """Whole columns take each common spelling at once, and Python reads what is left."""
+    if len(cells) <= FEW:
+        values = _one_by_one(cells, reading)
+    else:
+        values = _in_bulk(cells, reading)
+    if reading.shift:
+        return values * 10.0**reading.shift if reading.shift > 0 else values / 10.0**-reading.shift
+    return values
+
+
+def _one_by_one(cells: pl.Series, reading: Reading) -> pl.Series:
+    meanings = meanings_of(distinct(cells), lambda cell: number_of(cell, reading))
+    return translated(cells, meanings, pl.Float64())
+
+
+def _in_bulk(cells: pl.Series, reading: Reading) -> pl.Series:
+    values = _cast(cells, reading) if is_bare(reading) else _like_the_first(cells, reading)
+    for attempt in range(_SPELLINGS_TRIED + 1):
+        if values.null_count() == cells.null_count():
+            break
+        unread = (values.is_null() & cells.is_not_null()).arg_true()
+        rest = cells.gather(unread)
+        if attempt == _SPELLINGS_TRIED or rest.head(10 * FEW).n_unique() <= FEW:
+            return values.scatter(unread, _one_by_one(rest, reading))
+        values = values.scatter(unread, _like_the_first(rest, reading))
+    return values
+
+
+def _cast(cells: pl.Series, reading: Reading) -> pl.Series:
+    text = pl.first()
+    fits = ~text.str.contains(r"^0[0-9]+$") if reading.tentative else pl.lit(True)
+    if reading.decimal == ",":
+        fits &= ~text.str.contains(".", literal=True)
+        text = text.str.replace(",", ".", literal=True)
+    return _floats(cells, text, fits)
+
+
+def _like_the_first(cells: pl.Series, reading: Reading) -> pl.Series:
+    """The values of the cells that have the same text around their digits as the first."""
+    first = next(
+        (c for c in cells.head(FEW) if c and not is_missing(c) and number_of(c, reading)), ""
+    )
+    number = spelled_number(first)
+    if number is None:
+        return pl.Series(cells.name, dtype=pl.Float64).extend_constant(None, len(cells))
+    before, after = first[: number.span[0]], first[number.span[1] :]
+    digits = _BARE[reading.decimal]
+    if reading.tentative:
+        digits = "0|[1-9][0-9]*"
+    if reading.grouped:
+        digits += "|" + _GROUPED[reading.decimal].replace(" ", " " + _WIDE_SPACES)
+    # A leading minus sign may come and go, so that one spelling serves the whole column.
+    signed = before in ("", "-") and not number.bracketed
+    before = "" if signed else before
+    pattern = f"^{pl.escape_regex(before)}{'-?' * signed}(?:{digits}){pl.escape_regex(after)}$"
+    text = pl.first().str.strip_prefix(before) if before else pl.first()
+    text = text.str.strip_suffix(after) if after else text
+    if reading.grouped:
+        marks = ["," if reading.decimal == "." else ".", " ", "'", *_WIDE_SPACES]
+        text = text.str.replace_many(marks, [""] * len(marks))
+    if reading.decimal == ",":
+        text = text.str.replace(",", ".", literal=True)
+    values = _floats(
+        cells, text + number.exponent if number.exponent else text, pl.first().str.contains(pattern)
+    )
+    return -values if number.negative and not signed else values
+
+
+def _floats(cells: pl.Series, text: pl.Expr, fits: pl.Expr) -> pl.Series:
+    frame = cells.to_frame("cell").select(value=text.cast(pl.Float64, strict=False), fits=fits)
+    value = pl.col("value")
+    return (
+        frame.select(pl.when(pl.col("fits") & value.is_finite()).then(value))
+        .to_series()
+        .alias(cells.name)
+    )

@@ -1,0 +1,171 @@
+"""Splitting delimited text into rows, and checking that each has the right number of cells.
+
+polars fills a short row with blanks in silence, so the shape is checked before it parses.
+Regular text is checked on bit masks, at a small part of the cost of parsing. Anything else goes
+through Python's csv module, which mends what it can and names the line of what it cannot.
+"""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitline import limits
+
+Bits = NDArray[np.uint64]
+Bytes = NDArray[np.uint8]
+Positions = NDArray[np.intp]
+_ONE = np.uint64(1)
+_QUOTE, _NEWLINE, _RETURN = b'"\n\r'
+
+
+@dataclass
+class BadRecord(Exception):
+    line: int  # from 0, within the text that was given
+    cells: int | None = None  # how many it has; None if its quotes are wrong
+    oversized: bool = False
+
+
+@dataclass(frozen=True)
+class Records:
+    data: bytes  # the rows alone, well formed
+    lines: Positions  # the line on which each starts, from 0
+    empty: int  # how many rows held nothing, and were left out
+
+
+def split_rows(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the position of its first line."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
+    if delimiter == " ":  # columns aligned with spaces
+        lines = [line.strip() + "\n" for line in lines]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    start = 0
+    try:
+        for row in reader:
+            if reader.line_num > start + 1 or (row and row[-1].endswith("\n")):
+                # Lenience here would let one stray quotation mark swallow the rows below it.
+                span = lines[start : reader.line_num]
+                list(csv.reader(span, delimiter=delimiter, skipinitialspace=True, strict=True))
+            yield start, row
+            start = reader.line_num
+    except csv.Error as error:
+        raise BadRecord(start, oversized="field limit" in str(error)) from None
+
+
+def lines_of(text: str) -> list[str]:
+    return io.StringIO(text, newline="").readlines()
+
+
+def find_records(data: bytes, delimiter: str, width: int) -> Records:
+    """`data` is whole lines of UTF-8. In a single column, an empty line is a row."""
+    if data and not data.endswith(b"\n"):
+        data += b"\n"
+    regular = _regular(data, ord(delimiter), width) if data and delimiter != " " else None
+    return regular or _mended(data, delimiter, width)
+
+
+def _mended(data: bytes, delimiter: str, width: int) -> Records:
+    copy = io.StringIO()
+    writer = csv.writer(copy, delimiter=delimiter, lineterminator="\r\n")
+    lines, empty = [], 0
+    for line, row in split_rows(lines_of(data.decode()), delimiter):
+        if width > 1 and not any(map(str.strip, row)):
+            empty += 1
+            continue
+        row = row or [""]
+        if len(row) != width:
+            raise BadRecord(line, len(row))
+        if 4 * max(map(len, row)) > limits.CELL_BYTES < max(len(cell.encode()) for cell in row):
+            raise BadRecord(line, oversized=True)
+        writer.writerow(row)
+        lines.append(line)
+    return Records(copy.getvalue().encode(), np.array(lines, dtype=np.intp), empty)
+
+
+def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
+    text = np.frombuffer(data, np.uint8)
+    flags = np.zeros(len(text) + -len(text) % 64, bool)
+    newlines = _where(text, _NEWLINE, flags)
+    ends = np.flatnonzero(flags)
+    lines = np.arange(len(ends))
+    delimiters = _where(text, delimiter, flags)
+    returns = _where(text, _RETURN, flags) if b"\r" in data else np.zeros_like(newlines)
+    if b'"' in data:
+        quoted = _quoted(_where(text, _QUOTE, flags), delimiters | newlines | returns)
+        if quoted is None:
+            return None
+        delimiters &= ~quoted
+        returns &= ~quoted
+        closes_row = (quoted[ends >> 6] >> (ends & 63).astype(np.uint64)) & _ONE == 0
+        ends, lines = ends[closes_row], np.append(0, lines[closes_row][:-1] + 1)
+    starts = np.append(0, ends[:-1] + 1)
+    if (_after(returns) & ~newlines).any() or (ends - starts).max() > limits.CELL_BYTES:
+        return None
+    empty = _empty_rows(data, starts, ends, delimiter, width)
+    is_right = np.diff(_count_before(delimiters, ends), prepend=0) == width - 1
+    is_right[empty] = True
+    if not is_right.all():
+        return None
+    if empty:
+        kept = zip([0, *(ends[empty] + 1)], [*starts[empty], len(data)], strict=True)
+        data, lines = b"".join(data[a:b] for a, b in kept), np.delete(lines, empty)
+    return Records(data, lines, len(empty))
+
+
+def _where(text: Bytes, byte: int, flags: NDArray[np.bool_]) -> Bits:
+    """One bit for each byte of the text, set where it is this one."""
+    np.equal(text, byte, out=flags[: len(text)])
+    return np.packbits(flags, bitorder="little").view("<u8")
+
+
+def _after(bits: Bits) -> Bits:
+    """The bits moved on by one position."""
+    moved = bits << _ONE
+    moved[1:] |= bits[:-1] >> np.uint64(63)
+    return moved
+
+
+def _quoted(quotes: Bits, edges: Bits) -> Bits | None:
+    """The positions within quotes, or None unless quotes only ever enclose whole cells."""
+    inside = quotes.copy()
+    for step in (1, 2, 4, 8, 16, 32):
+        inside ^= inside << np.uint64(step)
+    is_open = np.bitwise_xor.accumulate(inside >> np.uint64(63))
+    inside[1:] ^= -is_open[:-1]
+    may_open = _after(edges | quotes)
+    may_open[0] |= _ONE
+    misplaced = (quotes & inside & ~may_open) | (_after(quotes & ~inside) & ~(edges | quotes))
+    return None if is_open[-1] or misplaced.any() else inside
+
+
+def _count_before(bits: Bits, positions: Positions) -> Positions:
+    counts = np.cumsum(np.bitwise_count(bits), dtype=np.intp)
+    words = positions >> 6
+    later = np.bitwise_count(bits[words] >> (positions & 63).astype(np.uint64))
+    return counts[words] - later
+
+
+def _empty_rows(
+    data: bytes, starts: Positions, ends: Positions, delimiter: int, width: int
+) -> list[int]:
+    if width == 1:
+        return []
+    filler = bytes([delimiter]) + b' \t\r\n"'
+    is_filler = np.zeros(256, bool)
+    is_filler[list(filler)] = True
+    text = np.frombuffer(data, np.uint8)
+    rows = np.flatnonzero(is_filler[text[starts]])
+    for offset in (1, 2, 3):
+        rows = rows[is_filler[text[np.minimum(starts[rows] + offset, ends[rows])]]]
+    return [row for row in rows.tolist() if not data[starts[row] : ends[row]].strip(filler)]
+
+
+def has_zero_led_cell(data: bytes) -> bool:
+    """Whether anything in the text may be a code such as 02134."""
+    text = np.frombuffer(b"\n" + data, np.uint8)
+    in_number = (text - np.uint8(ord("0")) < 10) | (text == ord("."))
+    is_digit = text[2:] - np.uint8(ord("0")) < 10
+    return bool(((text[1:-1] == ord("0")) & is_digit & ~in_number[:-2]).any())

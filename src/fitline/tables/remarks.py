@@ -1,0 +1,99 @@
+"""Notes on what was made of a table's cells."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from fitline.errors import counted, listed, quoted
+from fitline.notes import Note
+from fitline.tables.cells import AMBIGUOUS_POINT
+from fitline.tables.dates import SERIAL
+from fitline.tables.guessing import Context, Evidence
+from fitline.tables.layout import is_total_word
+from fitline.tables.levels import level_of
+from fitline.tables.table import Kind, Reading, Readings
+
+_ORDERS = {"dmy": "day first", "mdy": "month first", SERIAL: "as a spreadsheet's count of days"}
+
+
+def reading_notes(
+    readings: Readings,
+    wanted: Mapping[str, Reading | Kind | None],
+    evidence: Mapping[str, Evidence],
+    context: Context,
+) -> list[Note]:
+    """One note for each way of reading, which names its columns. Notes quote no number."""
+    columns: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, cells in evidence.items():
+        reading = readings.get(name)
+        if reading is None:
+            continue
+        if reading.kind == "number":
+            remarks = _on_numbers(reading, cells, context)
+        elif reading.date_order:
+            remarks = _on_dates(reading)
+        else:
+            remarks = _on_labels(reading, cells, wanted[name])
+        for remark in remarks:
+            columns[remark].append(name)
+    return [_note(kind, names, remark) for (kind, remark), names in columns.items()]
+
+
+def _note(kind: str, names: list[str], remark: str) -> Note:
+    if len(names) == 1:
+        return Note(kind, names[0], f"In {quoted(names[0])}, {remark}")
+    return Note(kind, None, f"In {counted(len(names), 'column')} ({listed(names, 3)}), {remark}")
+
+
+def _on_numbers(reading: Reading, cells: Evidence, context: Context) -> Iterator[tuple[str, str]]:
+    if not context.options.decimal and not cells.stored and not cells.is_whole:
+        if reading.decimal == ",":
+            yield "decimal", "the comma is read as the decimal mark; --decimal overrides."
+        elif reading.grouped:
+            yield "thousands", "marks as in 1,200 are read as thousands; --decimal overrides."
+        elif (
+            context.delimiter == ";"
+            and not context.decimal
+            and any(map(AMBIGUOUS_POINT.match, cells.counts))
+        ):
+            yield "decimal", "the point is read as the decimal mark; --decimal overrides."
+    if reading.shift:
+        change = "0.12 is read as 12%" if reading.shift > 0 else "12% is read as 0.12"
+        yield "unit", f"{change}, to match what the model learned."
+    elif reading.unit:
+        unit = "'%' (12% is 12)" if reading.unit == "%" else quoted(reading.unit)
+        yield "unit", f"cells are read as numbers in {unit}; --categorical makes them labels."
+    if reading.bracketed:
+        yield "negatives", "(5) and 5- are read as -5; --categorical makes them labels."
+    if reading.truths:
+        yield "truths", "true and false are read as 1 and 0."
+
+
+def _on_dates(reading: Reading) -> Iterator[tuple[str, str]]:
+    if reading.date_order in _ORDERS and not reading.date_format:
+        yield (
+            "date-order",
+            f"dates are read {_ORDERS[reading.date_order]}; --date-format overrides.",
+        )
+
+
+def _on_labels(
+    reading: Reading, cells: Evidence, wanted: Reading | Kind | None
+) -> Iterator[tuple[str, str]]:
+    if isinstance(wanted, Reading):
+        return
+    if wanted is None and reading.zero_padded:
+        yield "codes", "digits with leading zeros are read as labels, not as amounts."
+    elif wanted is None and any(not number.unit for number in cells.numbers.values()):
+        yield "mixed", "numbers stand among text, so all are read as labels; --drop leaves it out."
+    if total := next(filter(is_total_word, cells.counts), None):
+        yield (
+            "total",
+            f"rows marked {quoted(total)} are read as data. Remove them if they are sums.",
+        )
+    spellings: dict[str, str] = {}
+    for level in filter(None, (level_of(cell, reading) for cell in cells.counts)):
+        first = spellings.setdefault(level.casefold().rstrip("."), level)
+        if first != level and len(level) > 1:
+            pair = listed([first, level])
+            yield "spellings", f"{pair} are two levels. If they are one, spell them alike."
+            break
