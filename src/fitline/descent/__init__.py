@@ -1,0 +1,1 @@
+"""Gradient descent on dense networks. Only training imports Numba; predicting needs NumPy alone."""
