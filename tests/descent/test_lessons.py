@@ -1,0 +1,49 @@
+import pytest
+
+from fitline import FitlineError, lessons
+
+
+def values(name):
+    outcome = lessons.find(name).run()
+    assert all(finding.agrees for finding in outcome.findings)
+    return outcome, {finding.label: finding.value for finding in outcome.findings}
+
+
+def test_first_line():
+    outcome, found = values("first-line")
+    assert found["prediction at x = 5"] == pytest.approx(8.997584, abs=1e-6)
+    assert outcome.path[:2] == [
+        lessons.Point(0, None, (0,), 0),
+        lessons.Point(1, 21, pytest.approx((2.5,)), pytest.approx(0.8)),
+    ]
+
+
+def test_one_at_a_time():
+    outcome, found = values("one-at-a-time")
+    assert (found["w"], found["b"]) == pytest.approx((0.200686, 0.094991), abs=1e-6)
+    assert [point.epoch for point in outcome.log] == [1, *range(50, 1001, 50)]
+
+
+def test_from_scratch():
+    _, found = values("from-scratch")
+    assert (found["w1"], found["w2"], found["b"]) == pytest.approx((2, -3.4, 4.2), abs=0.01)
+    assert found["half MSE"] == pytest.approx(5e-5, rel=0.1)
+
+
+def test_house_prices():
+    outcome, found = values("house-prices")
+    picked = [outcome.losses[index] for index in (0, 1, 2, 10, 39)]
+    assert picked == pytest.approx([279.0893, 197.5123, 139.8678, 9.653783, 1.022851], rel=1e-5)
+    assert found["RMSE"] == pytest.approx(1.011301, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", lessons.LESSONS)
+def test_a_stopped_lesson_claims_no_result(name):
+    outcome = lessons.find(name).run(on_epoch=lambda point: point.epoch == 2)
+    assert len(outcome.losses) == 2
+    assert outcome.findings == []
+
+
+def test_an_unknown_lesson_gets_a_suggestion():
+    with pytest.raises(FitlineError, match="Did you mean 'first-line'"):
+        lessons.find("firstline")
