@@ -22,7 +22,6 @@ from fitline import (
     Sequential,
     batches,
 )
-from fitline.descent.kernel import assistant
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(203, 4))
@@ -131,7 +130,7 @@ def test_the_second_thread_changes_nothing(monkeypatch):
     x = np.random.default_rng(1).normal(size=(30_081, 20))  # the last batch has one row
 
     def result(cores):
-        monkeypatch.setattr(assistant, "_cores", lambda: cores)
+        monkeypatch.setenv("FITLINE_THREADS", str(cores))
         net = Sequential([Dense(64, "relu"), Dense(64, "relu"), Dense(1)], 20)
         return trained(net, x, x[:, 0] ** 2, batch_size=128)
 

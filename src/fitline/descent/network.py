@@ -13,6 +13,7 @@ from fitline.descent.objectives import Loss, Objective, Penalty
 from fitline.descent.optimizers import Optimizer, optimizer_from
 from fitline.descent.progress import DivergedError, History, OnEpoch, asks_to_stop
 from fitline.descent.rows import (
+    ENDLESS,
     Rows,
     Source,
     as_columns,
@@ -171,7 +172,7 @@ class Sequential:
         X may instead be a source of chunks, with no y. A `batch_size` of None means all rows.
         Shuffling draws from `seed`, or else goes on drawing from the network's own.
         """
-        from fitline.descent.trainer import ENDLESS, Course, Trainer
+        from fitline.descent.trainer import Course, Trainer
 
         if callable(X) != (y is None) or (callable(X) and weights is not None):
             raise FitlineError("Give X and y, or else only a source whose chunks hold them.")

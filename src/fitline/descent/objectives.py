@@ -92,6 +92,7 @@ class CrossEntropy(Loss):
 
 
 LOSSES: dict[str, type[Loss]] = {kind.name: kind for kind in (MSE, MAE, Huber, CrossEntropy)}
+_IRRESISTIBLE = 1e30
 _CODES = {"mse": code.SQUARED, "mae": code.ABSOLUTE, "huber": code.HUBER}
 
 
@@ -171,6 +172,7 @@ class Penalty:
     l1: float = 0.0
     l2: float = 0.0
     input_scales: ArrayLike = 1.0
+    through_origin: bool = False  # holds the last layer's biases at zero
 
     def __post_init__(self) -> None:
         checks.not_negative("l1", self.l1)
@@ -182,7 +184,10 @@ class Penalty:
         if first.shape not in [(), parameters[0].shape[1:]] or not np.isfinite(first).all():
             raise FitlineError("input_scales must hold one finite number for each input.")
         scales = [first, *(np.array(float(array.ndim == 2)) for array in parameters[1:])]
-        return [self.l1 * scale for scale in scales], [self.l2 * scale**2 for scale in scales]
+        l1 = [self.l1 * scale for scale in scales]
+        if self.through_origin:
+            l1[-1] = np.array(_IRRESISTIBLE)
+        return l1, [self.l2 * scale**2 for scale in scales]
 
     def value(self, parameters: Sequence[Array]) -> float:
         terms = zip(parameters, *self.by_parameter(parameters), strict=True)

@@ -1,6 +1,6 @@
 """The rows that training reads: arrays in memory, or a source of dense chunks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from fitline.descent import checks
 from fitline.descent.layers import Array
 from fitline.errors import FitlineError, counted
+
+ENDLESS = 2**62  # more rows or steps than there can be
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,17 @@ class Rows:
     def __len__(self) -> int:
         return len(self.x)
 
+    @staticmethod
+    def join(parts: Sequence["Rows"]) -> "Rows":
+        if len(parts) == 1:
+            return parts[0]
+        weights = [part.weights for part in parts if part.weights is not None]
+        x, y = (
+            np.concatenate([part.x for part in parts]),
+            np.concatenate([part.y for part in parts]),
+        )
+        return Rows(x, y, np.concatenate(weights) if weights else None)
+
 
 # Called once an epoch. Given a generator, it should draw a new order for its chunks from it.
 Source = Callable[[np.random.Generator | None], Iterable[Rows]]
@@ -30,9 +43,8 @@ Source = Callable[[np.random.Generator | None], Iterable[Rows]]
 
 def as_numbers(name: str, values: ArrayLike, dtype: DTypeLike) -> Array:
     try:
-        array = (
-            np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else np.asarray(values)
-        )  # type: ignore[union-attr]
+        masked = isinstance(values, np.ma.MaskedArray)
+        array = np.ma.asarray(values, float).filled(np.nan) if masked else np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")
         with np.errstate(over="ignore"):  # what overflows is reported as infinite, with its row

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import NoReturn
 
 import numpy as np
 
 from fitline.descent import checks
-from fitline.descent.kernel.workspace import ENDLESS, Workspace, shuffled_order
+from fitline.descent.kernel.workspace import Workspace, shuffled_order
 from fitline.descent.layers import Array
 from fitline.descent.objectives import Objective, Penalty
 from fitline.descent.optimizers import Optimizer
 from fitline.descent.progress import DivergedError, History, Snapshot, Stepwise
-from fitline.descent.rows import Rows, Source, require_finite
+from fitline.descent.rows import ENDLESS, Rows, Source, require_finite
 from fitline.errors import FitlineError
 
 # Slow divergence: the loss has risen for this many epochs in a row, to this many times the first.
@@ -39,6 +40,9 @@ class Scorer:
         self._workspace = Workspace(parameters, objective, ENDLESS)
         self._chunks = Chunks(rows, objective, parameters[0])
 
+    def use_threshold(self, threshold: float) -> None:
+        self._workspace.job["threshold"] = threshold
+
     def __call__(self, parameters: list[Array]) -> float:
         self._workspace.load(parameters)
         total = weight = 0.0
@@ -52,7 +56,7 @@ class Chunks:
     """Rows in memory or from a source, checked for the kernel: the former only once."""
 
     def __init__(self, rows: Rows | Source, objective: Objective, first_weights: Array) -> None:
-        self._check = lambda chunk: objective.checked(chunk, first_weights)
+        self._check = partial(objective.checked, first_weights=first_weights)
         self.rows = self._check(rows) if isinstance(rows, Rows) else rows
 
     def epoch(self, shuffler: np.random.Generator | None) -> Iterator[tuple[Rows, bool]]:
@@ -133,6 +137,10 @@ class Trainer(Stepwise):
             parameters=[array.copy() for array in self.parameters],
             batch_losses=batch_losses,
         )
+
+    def use_threshold(self, threshold: float) -> None:
+        """Change Huber's threshold."""
+        self._workspace.job["threshold"] = threshold
 
     def _feed_next_chunk(self) -> None:
         job, shuffler = self._workspace.job, self.course.shuffler

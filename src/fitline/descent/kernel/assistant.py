@@ -1,12 +1,12 @@
 """A second thread for large batches, called in only while it makes training faster."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
 
 from fitline.descent.kernel import records as code
 from fitline.descent.layers import Array
+from fitline.passes.runner import thread_count
 
 # After this many assisted calls the leader works alone once, to see whether it would be faster.
 CALLS_BETWEEN_TRIALS = 24
@@ -15,16 +15,12 @@ LONGEST_REST = 64
 SHORTEST_SECONDS = 0.001
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Assistant:
     """Threads that wait for each other lose badly on busy cores, so both ways are timed."""
 
     def __init__(self, mailbox: Array, assist: Callable[[], None]) -> None:
         self._mailbox, self._assist = mailbox, assist
-        self._has_core = _cores() > 1
+        self._has_core = thread_count() > 1
         self._pace_alone = 0.0  # seconds a row
         self._calls_to_rest = 0
         self._next_rest = 1

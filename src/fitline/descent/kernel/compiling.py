@@ -21,8 +21,9 @@ _event: Any = event
 
 
 def _fingerprint() -> str:
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), losses.__file__, layers.__file__]
-    return hashlib.sha256(b"".join(Path(path).read_bytes() for path in sources)).hexdigest()[:16]
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources += [Path(str(module.__file__)) for module in (losses, layers)]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 
 @cache

@@ -13,7 +13,7 @@ from fitline.descent.kernel.packing import Packing, aligned_zeros
 from fitline.descent.layers import ACTIVATIONS, Array
 from fitline.descent.objectives import Objective, Penalty
 from fitline.descent.optimizers import Optimizer
-from fitline.descent.rows import Rows
+from fitline.descent.rows import ENDLESS, Rows
 
 # Work is counted in parameters times rows, with an allowance for fetching each row.
 ROW_WORK, INPUT_WORK = 400, 8
@@ -24,7 +24,6 @@ ROWS_TO_SHARE = 32
 # Past this many rows a batch is summed slab by slab, which keeps float32's rounding small.
 LONGEST_PLAIN_SUM = 16_384
 ROWS_PER_SHUFFLE_CALL = 4_000_000
-ENDLESS = 2**62
 
 
 def _address(array: Array | None) -> int:
@@ -188,7 +187,7 @@ class Workspace:
         _use_optimizer(self.job, optimizer, self.packing)
         self._call(code.TRAIN, room)
         _keep_powers(self.job, optimizer, self.packing)
-        return recorded[: self.job["steps"]].tolist() if record else []  # type: ignore[no-any-return]
+        return recorded[: self.job["steps"]].tolist() if record else []
 
     def total_loss(self, rows: Rows, task: int = code.SCORE) -> float:
         """The sum over rows and outputs, with no step taken. The batch size must cover the rows."""
