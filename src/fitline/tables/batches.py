@@ -63,19 +63,19 @@ def is_declared_category(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.Categorical | pl.Enum)
 
 
-def as_text(column: pl.Series) -> pl.Series:
-    dtype = column.dtype
+def as_text(column: pl.Series, name: str) -> pl.Series:
+    dtype, column = column.dtype, column.alias("cell")
     if isinstance(dtype, pl.String):
         return column
     if dtype.is_nested() or isinstance(dtype, pl.Object | pl.Binary):
         raise FitlineError(
-            f"Column {quoted(column.name)} holds values of the type {dtype}, which are not "
+            f"Column {quoted(name)} holds values of the type {dtype}, which are not "
             "numbers, text or dates. Convert it, or leave it out with --drop."
         )
     if isinstance(dtype, pl.Date | pl.Datetime):
         return date_text(as_moments(column))
     if isinstance(dtype, pl.Duration):
-        return as_text(_as_floats(column))
+        return as_text(_as_floats(column), name)
     if dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)
@@ -88,18 +88,25 @@ def _as_floats(column: pl.Series) -> pl.Series:
 
 
 def typed_column(column: pl.Series, reading: Reading) -> pl.Series:
+    if isinstance(column.dtype, pl.Float64) and reading.kind == "number" and not reading.shift:
+        return column
+    # polars takes a name such as ^a$ or * for a pattern, even within a Series' own methods.
+    return _typed(column.alias("cell"), reading, column.name).alias(column.name)
+
+
+def _typed(column: pl.Series, reading: Reading, name: str) -> pl.Series:
     stored = stored_reading(column.dtype)
-    if reading.kind == "number" and stored in (NUMBER, _BOOLEAN):
-        values = _as_floats(column)
-        return values * 10.0**reading.shift if reading.shift else values
-    if reading.kind == "date" and stored and stored.kind == "date":
-        return as_moments(column)
-    cells = as_text(column)
     if reading.kind == "number":
-        return to_numbers(cells, reading)
+        is_numeric = stored in (NUMBER, _BOOLEAN)
+        values = _as_floats(column) if is_numeric else to_numbers(as_text(column, name), reading)
+        factor = 10.0 ** abs(reading.shift)
+        return (
+            values * factor if reading.shift > 0 else values / factor if reading.shift else values
+        )
     if reading.kind == "date":
-        return to_dates(cells, reading)
-    return to_levels(cells, replace(reading, decimal=".") if stored else reading)
+        is_dated = stored and stored.kind == "date"
+        return as_moments(column) if is_dated else to_dates(as_text(column, name), reading)
+    return to_levels(as_text(column, name), replace(reading, decimal=".") if stored else reading)
 
 
 def typed_columns(columns: Iterable[pl.Series], readings: Readings) -> list[pl.Series]:
@@ -126,7 +133,7 @@ def check_cell_sizes(column: pl.Series) -> None:
     if len(column) <= FEW:
         longest = max((len(cell.encode()) for cell in column.to_list() if cell), default=0)
     else:
-        longest = column.str.len_bytes().max() or 0  # type: ignore[assignment]
+        longest = column.alias("cell").str.len_bytes().max() or 0  # type: ignore[assignment]
     if longest > limits.CELL_BYTES:
         raise oversized_cell(f"column {quoted(column.name)}")
 

@@ -49,6 +49,10 @@ class Date(NamedTuple):
     formats: dict[str, str]  # for each order of day and month that makes sense; "" if it is plain
     is_ambiguous: bool
 
+    @property
+    def only_order(self) -> str:
+        return next(iter(self.formats)) if len(self.formats) == 1 else ""
+
     def format(self, order: str) -> str | None:
         if order == EITHER and len(self.formats) == 2:
             return self.formats["dmy"]
@@ -98,6 +102,8 @@ def is_serial(cell: str) -> bool:
 
 def parsed(cells: pl.Series, form: str) -> pl.Series:
     """The cells that are written in this format, and null for the others."""
+    if not form.isascii() and "%d" not in form:  # polars supplies the day for ASCII formats only
+        cells, form = cells + " 1", form + " %d"
     try:
         moments = cells.str.to_datetime(form, time_unit="us", strict=False)
     except pl.exceptions.PolarsError:

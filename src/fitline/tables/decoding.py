@@ -40,6 +40,8 @@ def guess_encoding(lines: Iterable[bytes], name: str) -> str | None:
     evidence = b"".join(islice(telling, _EVIDENCE_LINES))
     if not evidence:
         return None
+    if b"\0" in evidence:  # UTF-16 or UTF-32, whose last character the line feed has cut
+        evidence = evidence[: len(evidence) // 4 * 4]
     import chardet
 
     encoding = chardet.detect(evidence, prefer_superset=True)["encoding"]
@@ -74,5 +76,5 @@ def guess_delimiter(sample: str) -> str | None:
     """None if the text has one column."""
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(_DELIMITERS))
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=list(_DELIMITERS))
     return (dialect.delimiter or None) if dialect else None

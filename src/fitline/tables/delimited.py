@@ -11,11 +11,12 @@ from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 from fitline import limits
-from fitline.errors import FitlineError, counted
+from fitline.errors import FitlineError
 from fitline.notes import Note
 from fitline.tables import decoding
 from fitline.tables.batches import oversized_cell
-from fitline.tables.layout import FOOTER_ROWS, TITLE_ROWS, find_footer, find_heading
+from fitline.tables.footers import FOOTER_ROWS, find_footer
+from fitline.tables.layout import TITLE_ROWS, empty_row_notes, find_heading, is_one_column
 from fitline.tables.records import BadRecord, lines_of, split_rows
 from fitline.tables.scratch import Scratch
 from fitline.tables.settling import SAMPLE_ROWS, SettlingTable
@@ -36,7 +37,7 @@ class DelimitedTable(SettlingTable):
         super().__init__(name, [], options)
         self._path, self._scratch = path, scratch
         with path.open("rb") as stream:
-            head = stream.read(_HEAD_BYTES)
+            head = stream.read(_HEAD_BYTES) + stream.readline(_HEAD_BYTES)
         self._encoding = options.encoding or decoding.guess_encoding(io.BytesIO(head), name)
         path, encoding = self._path, self._encoding or "utf-8"
         if not decoding.splits_at_newlines(encoding) or head.count(b"\r") > 2 * head.count(b"\n"):
@@ -91,7 +92,8 @@ class DelimitedTable(SettlingTable):
         self, file: TextFile, lines: list[str], offsets: list[int]
     ) -> tuple[list[list[str]], list[int]]:
         """The first rows, with the offset of each and of what follows."""
-        rows, starts, end = [], [], offsets[-1]
+        rows: list[list[str]] = []
+        starts, end = [], offsets[-1]
         try:
             for line, row in split_rows(lines, file.delimiter):
                 if len(rows) == SAMPLE_ROWS + TITLE_ROWS:
@@ -169,6 +171,10 @@ class DelimitedTable(SettlingTable):
         position, width = self._file.positions[name], self._file.width
         return [row[position] for row in self._sample if len(row) == width]
 
+    def rows_read(self) -> int | None:
+        counts = [piece.rows for piece in self._pieces]
+        return None if None in counts else sum(filter(None, counts))
+
     def recover(self, error: FitlineError) -> bool:
         """A file may begin in plain ASCII, and show its encoding only later."""
         if self._encoding or not isinstance(error, decoding.Undecodable):
@@ -186,18 +192,14 @@ class DelimitedTable(SettlingTable):
                 f"Read {self.name} as {self._encoding}; if its text looks wrong, give --encoding."
             )
             notes.insert(0, Note("encoding", None, message))
-        if empty := sum(piece.empty_rows for piece in self._pieces):
-            notes.append(
-                Note("empty-rows", None, f"Skipped {counted(empty, 'empty row')} in {self.name}.")
-            )
-        return notes
+        return notes + empty_row_notes(sum(piece.empty_rows for piece in self._pieces), self.name)
 
     def locate(self, row: int) -> str:
         for piece in self._pieces:
-            lines = piece.records().lines
-            if row < len(lines):
-                return self._file.place(piece.start, int(lines[row]))
-            row -= len(lines)
+            rows = len(piece.records().lines) if piece.rows is None else piece.rows
+            if row < rows:
+                return self._file.place(piece.start, int(piece.records().lines[row]))
+            row -= rows
         return self.name
 
     def progress(self, pieces_read: int) -> float:
@@ -215,4 +217,5 @@ def _lines(file: TextFile, data: bytes, start: int) -> tuple[list[str], list[int
 def _delimiter(lines: list[str]) -> str | None:
     sizes = accumulate(map(len, lines))
     count = max(sum(size <= _DIALECT_CHARACTERS for size in sizes), 4)
-    return decoding.guess_delimiter("".join(lines[:count]))
+    delimiter = decoding.guess_delimiter("".join(lines[:count]))
+    return None if delimiter is None or is_one_column(lines[:count], delimiter) else delimiter

@@ -56,6 +56,10 @@ class FolderTable(SettlingTable):
     def first_cells(self, name: str) -> list[str | None]:
         return [cell for file in self._files[:_FILES_SAMPLED] for cell in file.first_cells(name)]
 
+    def rows_read(self) -> int | None:
+        counts = [file.rows_read() for file in self._files]
+        return None if None in counts else sum(filter(None, counts))
+
     def recover(self, error: FitlineError) -> bool:
         return any(file.recover(error) for file in self._files)
 
@@ -66,7 +70,7 @@ class FolderTable(SettlingTable):
 
     def locate(self, row: int) -> str:
         for file in self._files:
-            height = sum(len(piece.read({})) for piece in file.pieces())
+            height = file.rows_read() or sum(len(piece.read({})) for piece in file.pieces())
             if row < height:
                 return file.locate(row)
             row -= height

@@ -2,118 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-
-import polars as pl
+from collections.abc import Mapping
+from dataclasses import replace
 
 from fitline.errors import quoted
-from fitline.tables.cells import is_missing
-from fitline.tables.dates import EITHER, SERIAL, Date, is_serial, parsed, spelled_date
-from fitline.tables.numbers import CURRENCIES, MEASURES, ZERO_LED, Number, spelled_number
-from fitline.tables.table import Kind, Reading, ReadOptions
+from fitline.tables.dates import EITHER, SERIAL, Date, is_serial, spelled_date
+from fitline.tables.evidence import Ambiguous, Context, Evidence, Stray, is_plain, is_whole
+from fitline.tables.numbers import MEASURES, ZERO_LED, Number, spelled_number
+from fitline.tables.table import Kind, Reading
 from fitline.tables.truths import TRUE_AND_FALSE, truth_of, truth_pair
 
-_WHOLE = re.compile(r"[0-9]+").fullmatch
-_PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?").fullmatch
+_DATE_NAME = re.compile(r"(?i)(?<![a-z])(date|datum)$|^date(?![a-z])|(?-i:[a-z]Date$)|日期$").search
 _MANY_VALUES = 12  # fewer than this, with an unknown suffix, are labels such as 1Story
-_ENOUGH = 40  # plain numbers that stand for the rest
-
-
-class Stray(Exception):
-    """A cell that does not belong. `problem` follows its value and place in the message."""
-
-    def __init__(self, cell: str, problem: str) -> None:
-        self.cell, self.problem = cell, problem
-
-
-class Ambiguous(Stray):
-    """A cell with two meanings. Any cell of the column that `settles` accepts would decide."""
-
-    def __init__(self, cell: str, problem: str, settles: Callable[[str], bool]) -> None:
-        super().__init__(cell, problem)
-        self.settles = settles
-
-
-class Evidence:
-    """The cells of one column that hold something, without their padding."""
-
-    def __init__(self, cells: Iterable[str | None], stored: bool = False) -> None:
-        self.seen = Counter(cell.strip() for cell in cells if cell)
-        self.seen.pop("", None)
-        self.counts = {cell: count for cell, count in self.seen.items() if not is_missing(cell)}
-        self.stored = stored  # the source held numbers, which were only made text to be judged
-
-    def adding(self, cells: Iterable[str]) -> "Evidence":
-        return Evidence([*self.seen.elements(), *cells])
-
-    @cached_property
-    def is_plain(self) -> bool:
-        return all(map(_PLAIN, self.counts))
-
-    @cached_property
-    def is_whole(self) -> bool:
-        return all(map(_WHOLE, self.counts))
-
-    @cached_property
-    def is_zero_padded(self) -> bool:
-        return self.is_whole and any(map(ZERO_LED.fullmatch, self.counts))
-
-    @cached_property
-    def numbers(self) -> dict[str, Number]:
-        cells = list(self.counts)
-        if self.is_plain and len(cells) > _ENOUGH:
-            # Plain numbers differ only in their decimals and size, so one of each shape will do.
-            shapes = {(c[0] == "0", c.find("."), len(c)): c for c in reversed(cells)}
-            cells = [cells[0], *shapes.values()]
-        return {cell: number for cell in cells if (number := spelled_number(cell))}
-
-    @cached_property
-    def is_numeric(self) -> bool:
-        return self.is_plain or len(self.numbers) == len(self.counts)
-
-    @cached_property
-    def dates(self) -> dict[str, Date]:
-        return {cell: date for cell in self.counts if (date := spelled_date(cell))}
-
-    def are_most(self, cells: Iterable[str]) -> bool:
-        """Whether these are most of the cells, or most of a good many distinct values."""
-        counts = [self.counts[cell] for cell in cells]
-        if 2 * sum(counts) > sum(self.counts.values()):
-            return True
-        return len(counts) >= 4 and 2 * len(counts) > len(self.counts) + 1
-
-    def written_as(self, date_format: str) -> list[str]:
-        cells = pl.Series(list(self.counts), dtype=pl.String)
-        return cells.filter(parsed(cells, date_format).is_not_null()).to_list()
-
-
-@dataclass(frozen=True)
-class Context:
-    """What the rest of the table says about a column that cannot speak for itself."""
-
-    options: ReadOptions
-    delimiter: str | None
-    is_workbook: bool
-    columns: Callable[[], Iterable[Evidence]]
-
-    @cached_property
-    def decimal(self) -> str | None:
-        numeric = (c for c in self.columns() if c.is_numeric and not c.stored)
-        marks = {n.marks for column in numeric for n in column.numbers.values()} - {".,"}
-        return marks.pop() if len(marks) == 1 else None
-
-    @cached_property
-    def date_order(self) -> str | None:
-        dated = (column for column in self.columns() if not column.is_plain)
-        orders = {_only_order(date) for column in dated for date in column.dates.values()} - {""}
-        return orders.pop() if len(orders) == 1 else None
 
 
 def guess(name: str, cells: Evidence, wanted: Reading | Kind | None, context: Context) -> Reading:
     learned = wanted if isinstance(wanted, Reading) else None
-    kind = wanted.kind if isinstance(wanted, Reading) else wanted or _kind(cells, context)
+    kind = wanted.kind if isinstance(wanted, Reading) else wanted or _kind(name, cells, context)
     if kind == "date":
         return _date_reading(cells, learned, context)
     if kind == "category":
@@ -124,11 +29,13 @@ def guess(name: str, cells: Evidence, wanted: Reading | Kind | None, context: Co
     return replace(reading, tentative=wanted is None and cells.is_whole)
 
 
-def _kind(cells: Evidence, context: Context) -> Kind:
+def _kind(name: str, cells: Evidence, context: Context) -> Kind:
     date_format = context.options.date_format
     if date_format and cells.are_most(cells.written_as(date_format)):
         return "date"
     if cells.is_plain:
+        if _DATE_NAME(name) and cells.counts and _are_days(cells):
+            return "date"
         return "category" if cells.is_zero_padded else "number"
     if cells.are_most(cell for cell in cells.dates if not cell.isdigit()):
         return "date"
@@ -140,11 +47,16 @@ def _kind(cells: Evidence, context: Context) -> Kind:
     return "number" if cells.are_most(amounts) and not _are_codes(cells, amounts) else "category"
 
 
+def _are_days(cells: Evidence) -> bool:
+    """Numbers like 20240131, or a spreadsheet's 45322."""
+    return all(map(is_serial, cells.counts)) or len(cells.dates) == len(cells.counts)
+
+
 def _are_codes(cells: Evidence, amounts: list[str]) -> bool:
     """Tickets and postcodes: some happen to be all digits, and a good share of them are not."""
-    if not all(map(_WHOLE, amounts)):
+    if not all(map(is_whole, amounts)):
         return False
-    others = [c for c in cells.counts if not _WHOLE(c) and any(map(str.isdigit, c))]
+    others = [c for c in cells.counts if not is_whole(c) and any(map(str.isdigit, c))]
     if others and any(map(ZERO_LED.fullmatch, amounts)):
         return True
     others = [c for c in others if c not in cells.numbers]
@@ -153,7 +65,8 @@ def _are_codes(cells: Evidence, amounts: list[str]) -> bool:
 
 def _number_reading(cells: Evidence, learned: Reading | None, context: Context) -> Reading:
     if not cells.is_numeric:
-        if all(truth_of(cell) is not None for cell in cells.counts):
+        may_be_flag = not learned or learned.fractions is not False
+        if may_be_flag and all(truth_of(cell) is not None for cell in cells.counts):
             return Reading("number", truths=TRUE_AND_FALSE)
         stray = next(cell for cell in cells.counts if cell not in cells.numbers)
         raise Stray(stray, not_a("number", stray, bool(learned)))
@@ -172,9 +85,9 @@ def _number_reading(cells: Evidence, learned: Reading | None, context: Context) 
 
 
 def not_a(kind: Kind, cell: str, learned: bool) -> str:
-    if cell.strip().lstrip("+-").casefold() in ("inf", "infinity", "∞") or _PLAIN(cell.strip()):
-        if kind == "number":
-            return "which is infinite. Correct the cell, or leave it empty."
+    is_endless = cell.lstrip("+-").casefold() in ("inf", "infinity", "∞") or is_plain(cell)
+    if kind == "number" and is_endless:
+        return "which is infinite. Correct the cell, or leave it empty."
     remedy = "Correct the cell or leave it empty"
     if kind == "date":
         remedy += ", or give its form with --date-format"
@@ -217,10 +130,10 @@ def _decimal_from_elsewhere(
     if cell is None:
         return "." if context.delimiter == "," else context.decimal or "."
     mark = "," if "," in numbers[cell].digits else "."
-    if mark == "." and context.delimiter == "," and not numbers[cell].unit:
-        return "."
     if context.decimal:
         return context.decimal
+    if mark == "." and context.delimiter == ",":
+        return "."
     if learned and (learned.decimal == mark or learned.grouped):
         return learned.decimal
     if mark == "." or context.delimiter != ";" or numbers[cell].unit in ("$", "£"):
@@ -259,11 +172,7 @@ def _is_harmless(unit: str, name: str) -> bool:
     named = {n.unit for word in re.findall(r"[^\W_]+", name) if (n := spelled_number(f"1 {word}"))}
     if unit == "%":
         return False
-    return unit in named or (unit in MEASURES | CURRENCIES and not named & MEASURES - {"in"})
-
-
-def _only_order(date: Date) -> str:
-    return next(iter(date.formats)) if len(date.formats) == 1 else ""
+    return unit in named or (unit in MEASURES and not (named & MEASURES) - {"in"})
 
 
 def _date_reading(cells: Evidence, learned: Reading | None, context: Context) -> Reading:
@@ -284,7 +193,7 @@ def _date_reading(cells: Evidence, learned: Reading | None, context: Context) ->
 
 
 def _date_order(dates: Mapping[str, Date], learned: Reading | None, context: Context) -> str:
-    witnesses = {_only_order(date): cell for cell, date in reversed(list(dates.items()))}
+    witnesses = {date.only_order: cell for cell, date in reversed(list(dates.items()))}
     witnesses.pop("", None)
     if len(witnesses) > 1:
         first, second = (cell for cell in dates if cell in witnesses.values())
@@ -309,7 +218,7 @@ def _date_order(dates: Mapping[str, Date], learned: Reading | None, context: Con
         cell,
         "which may have its day or its month first. "
         f"Give --date-format '{day_first}' or --date-format '{month_first}'.",
-        lambda other: bool((date := spelled_date(other)) and _only_order(date)),
+        lambda other: bool((date := spelled_date(other)) and date.only_order),
     )
 
 

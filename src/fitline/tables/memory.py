@@ -122,7 +122,7 @@ class MemoryTable(SettlingTable):
     def __init__(self, source: Columns, options: ReadOptions, name: str = "the table") -> None:
         super().__init__(name, source.names, options)
         check_names(self.columns, name)
-        self.source = source
+        self.source, self.height = source, source.height
         self.stored = dict.fromkeys(source.positions, NUMBER)
         for column_name, column in source.alone.items():
             if isinstance(column, pl.Series):
@@ -135,7 +135,8 @@ class MemoryTable(SettlingTable):
         return (MemoryPiece(self.source, start, stop) for start, stop in self._spans)
 
     def first_cells(self, name: str) -> list[str | None]:
-        return as_text(self.source.series(name, 0, min(SAMPLE_ROWS, self.source.height))).to_list()
+        head = self.source.series(name, 0, min(SAMPLE_ROWS, self.source.height))
+        return as_text(head, name).to_list()
 
     def locate(self, row: int) -> str:
         return f"row {row + 1:,} of {self.name}"

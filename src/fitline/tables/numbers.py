@@ -8,17 +8,20 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fitline.tables.cells import FEW, distinct, is_missing, meanings_of, narrowed, translated
+from fitline.tables.cells import FEW, distinct, meanings_of, narrowed, translated
 from fitline.tables.table import Reading
 from fitline.tables.truths import truth_of
 
 _CODES = {"usd": "$", "us$": "$", "eur": "€", "euro": "€", "gbp": "£", "inr": "₹", "rs": "₹"}
 _CODES |= dict.fromkeys(("jpy", "cny", "rmb", "元", "円"), "¥")
 _SAME_UNIT = _CODES | dict.fromkeys(("平米", "平方米", "sqm"), "m2") | {"公斤": "kg", "米": "m"}
-CURRENCIES = frozenset(["$", "€", "£", "¥", "₹", "₩", "₽", "₺", "₪", "₫", "฿", "₱", "r$", "a$", "c$", "hk$", "nt$", "s$", "chf", "cad", "aud", "kr", "zł"])
-MEASURES = CURRENCIES | frozenset(
-    ["%", "‰", "°", "°c", "°f", "mg", "g", "kg", "t", "lb", "oz", "mm", "cm", "m", "km", "in", "ft", "mi", "m2", "m3", "sqft", "ml", "l", "ms", "s", "sec", "min", "h", "hr", "day", "w", "kw", "kwh", "v", "hz", "kb", "mb", "gb", "tb", "km/h", "mph", "cc", "克", "斤", "厘米", "公里", "岁", "年", "层"]
+_MONEY = "$ € £ ¥ ₹ ₩ ₽ ₺ ₪ ₫ ฿ ₱ r$ a$ c$ hk$ nt$ s$ chf cad aud kr zł"
+_PHYSICAL = (
+    "% ‰ ° °c °f mg g kg t lb oz mm cm m km in ft mi m2 m3 sqft ml l ms s sec min h hr day "
+    "w kw kwh v hz kb mb gb tb km/h mph cc 克 斤 厘米 公里 岁 年 层"
 )
+CURRENCIES = frozenset(_MONEY.split())
+MEASURES = CURRENCIES | frozenset(_PHYSICAL.split())
 
 _SIGNS = "|".join(map(re.escape, sorted(CURRENCIES | set(_CODES), key=len, reverse=True)))
 _NUMBER = re.compile(
@@ -32,12 +35,16 @@ _NUMBER = re.compile(
 # These two tables are read by both Python's and polars' engines.
 _BARE = {".": r"[0-9]+\.?[0-9]*|\.[0-9]+", ",": r"[0-9]+(?:,[0-9]+)?|,[0-9]+"}
 _GROUPED = {
-    ".": r"[1-9][0-9]{0,2}(?:(?:[, '][0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?",
-    ",": r"[1-9][0-9]{0,2}(?:[. '][0-9]{3})+(?:,[0-9]+)?",
+    ".": r"[1-9][0-9]{0,2}(?:(?:_[0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?",
+    ",": r"[1-9][0-9]{0,2}(?:_[0-9]{3})+(?:,[0-9]+)?",
 }
+_THOUSANDS = {".": ", '", ",": ". '"}  # the marks that _ stands for
 _IS_BARE = {mark: re.compile(pattern).fullmatch for mark, pattern in _BARE.items()}
-_IS_GROUPED = {mark: re.compile(pattern).fullmatch for mark, pattern in _GROUPED.items()}
-_WIDE_SPACES = "\u00a0\u202f"
+_IS_GROUPED = {
+    mark: re.compile(pattern.replace("_", f"[{_THOUSANDS[mark]}]")).fullmatch
+    for mark, pattern in _GROUPED.items()
+}
+_UNMARK = {mark: str.maketrans(mark, ".", others) for mark, others in _THOUSANDS.items()}
 ZERO_LED = re.compile(r"0[0-9]+")
 _SPELLINGS_TRIED = 4
 
@@ -64,9 +71,6 @@ class Number(NamedTuple):
         return self.unit == unit or (
             not self.unit and (unit in CURRENCIES or not self.digits.strip("0.,"))
         )
-
-
-_UNMARK = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 
 
 def spelled_number(cell: str) -> Number | None:
@@ -113,18 +117,12 @@ def number_of(cell: str, reading: Reading) -> float | None:
 
 def is_bare(reading: Reading) -> bool:
     """Whether a parser of floats can read such cells, given the decimal mark."""
-    return not (reading.grouped or reading.unit or reading.shift or reading.truths)
+    return not (reading.grouped or reading.unit or reading.truths)
 
 
 def to_numbers(cells: pl.Series, reading: Reading) -> pl.Series:
     """Whole columns take each common spelling at once, and Python reads what is left."""
-    if len(cells) <= FEW:
-        values = _one_by_one(cells, reading)
-    else:
-        values = _in_bulk(cells, reading)
-    if reading.shift:
-        return values * 10.0**reading.shift if reading.shift > 0 else values / 10.0**-reading.shift
-    return values
+    return _one_by_one(cells, reading) if len(cells) <= FEW else _in_bulk(cells, reading)
 
 
 def _one_by_one(cells: pl.Series, reading: Reading) -> pl.Series:
@@ -156,40 +154,31 @@ def _cast(cells: pl.Series, reading: Reading) -> pl.Series:
 
 def _like_the_first(cells: pl.Series, reading: Reading) -> pl.Series:
     """The values of the cells that have the same text around their digits as the first."""
-    first = next(
-        (c for c in cells.head(FEW) if c and not is_missing(c) and number_of(c, reading)), ""
-    )
+    first = next((cell for cell in cells.head(FEW) if cell and number_of(cell, reading)), "")
     number = spelled_number(first)
     if number is None:
-        return pl.Series(cells.name, dtype=pl.Float64).extend_constant(None, len(cells))
-    before, after = first[: number.span[0]], first[number.span[1] :]
-    digits = _BARE[reading.decimal]
-    if reading.tentative:
-        digits = "0|[1-9][0-9]*"
-    if reading.grouped:
-        digits += "|" + _GROUPED[reading.decimal].replace(" ", " " + _WIDE_SPACES)
+        return cells.clear(len(cells)).cast(pl.Float64)
+    start, stop = number.span
+    before, after = first[:start], first[stop:]
     # A leading minus sign may come and go, so that one spelling serves the whole column.
-    signed = before in ("", "-") and not number.bracketed
-    before = "" if signed else before
-    pattern = f"^{pl.escape_regex(before)}{'-?' * signed}(?:{digits}){pl.escape_regex(after)}$"
-    text = pl.first().str.strip_prefix(before) if before else pl.first()
+    is_signed = before in ("", "-") and not number.bracketed
+    opening = "-?" if is_signed else pl.escape_regex(before)
+    text = pl.first() if is_signed else pl.first().str.strip_prefix(before)
     text = text.str.strip_suffix(after) if after else text
+    digits = "0|[1-9][0-9]*" if reading.tentative else _BARE[reading.decimal]
     if reading.grouped:
-        marks = ["," if reading.decimal == "." else ".", " ", "'", *_WIDE_SPACES]
-        text = text.str.replace_many(marks, [""] * len(marks))
+        marks = [c for c in first[start:stop] if narrowed(c) in _THOUSANDS[reading.decimal]]
+        mark = marks[0] if marks else _THOUSANDS[reading.decimal][0]
+        digits += "|" + _GROUPED[reading.decimal].replace("_", f"[{mark}]")
+        text = text.str.replace_all(mark, "", literal=True)
     if reading.decimal == ",":
         text = text.str.replace(",", ".", literal=True)
-    values = _floats(
-        cells, text + number.exponent if number.exponent else text, pl.first().str.contains(pattern)
-    )
-    return -values if number.negative and not signed else values
+    fits = pl.first().str.contains(f"^{opening}(?:{digits}){pl.escape_regex(after)}$")
+    values = _floats(cells, text + number.exponent if number.exponent else text, fits)
+    return -values if number.negative and not is_signed else values
 
 
 def _floats(cells: pl.Series, text: pl.Expr, fits: pl.Expr) -> pl.Series:
-    frame = cells.to_frame("cell").select(value=text.cast(pl.Float64, strict=False), fits=fits)
-    value = pl.col("value")
-    return (
-        frame.select(pl.when(pl.col("fits") & value.is_finite()).then(value))
-        .to_series()
-        .alias(cells.name)
-    )
+    frame = cells.to_frame().select(value=text.cast(pl.Float64, strict=False), fits=fits)
+    is_read = pl.col("fits") & pl.col("value").is_finite()
+    return frame.select(pl.when(is_read).then("value")).to_series()

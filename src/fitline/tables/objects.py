@@ -1,6 +1,5 @@
 """Python's arrays, frames, dicts and lists, as columns."""
 
-import datetime
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -12,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from fitline.errors import FitlineError, counted, listed, quoted
+from fitline.tables.batches import as_text
 from fitline.tables.cells import float_text
 from fitline.tables.memory import Array, Column, Columns
 from fitline.tables.names import check_names, check_width, unused_name
@@ -125,9 +125,9 @@ def _from_array(array: Array, names: Sequence[str] | None) -> Columns:
 
 
 def _unmasked(array: Array) -> Array:
-    if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
+    if hasattr(array, "mask"):
         kind = np.float64 if array.dtype.kind in _NUMERIC else object
-        return np.asarray(array.astype(kind).filled(np.nan))
+        return np.asarray(np.ma.filled(array.astype(kind), np.nan))
     return np.asarray(array)
 
 
@@ -197,9 +197,9 @@ def _pandas_column(name: str, column: Any) -> Column:
         return _array_column(name, column.to_numpy())
     if dtype.name == "category":
         levels = _column(name, dtype.categories.to_series())
-        codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
-        texts = pl.Series(name, levels).cast(pl.String)
-        return texts.cast(pl.Categorical).gather(codes)
+        codes = pl.Series(column.cat.codes.to_numpy()).cast(pl.Int64).replace(-1, None)
+        texts = as_text(pl.Series(levels), name)
+        return texts.cast(pl.Categorical).gather(codes).alias(name)
     if dtype.kind in _NUMERIC:
         return _array_column(name, column.to_numpy(np.float64, na_value=np.nan))
     if getattr(dtype, "tz", None):
@@ -248,11 +248,9 @@ def _object_column(name: str, values: Sequence[Any]) -> Column:
         return pl.Series(name, [None if v is None else bool(v) for v in values], pl.Boolean)
     if _all_are(types, Real, Decimal):
         return np.array([np.nan if value is None else float(value) for value in values])
-    if _all_are(
-        types, str, bytes, Real, Decimal, np.generic, datetime.date, datetime.time
-    ) or not any(map(_is_nested, values)):
-        return pl.Series(name, [_text(value) for value in values], pl.String)
-    return pl.Series(name, values, pl.Object)
+    if any(map(_is_nested, values)):
+        return pl.Series(name, values, pl.Object)
+    return pl.Series(name, [_text(value) for value in values], pl.String)
 
 
 def _all_are(types: Iterable[type], *kinds: type) -> bool:

@@ -36,13 +36,14 @@ class ParquetFile:
 @dataclass(frozen=True)
 class ParquetPiece:
     file: ParquetFile
+    positions: dict[str, int]
     start: int
     stop: int
 
     def read(self, readings: Readings) -> FrameBatch:
         if not readings:
             return FrameBatch(pl.DataFrame(height=self.stop - self.start))
-        raw = self._collect(pl.selectors.by_name(*readings))
+        raw = self._collect(pl.nth([self.positions[name] for name in readings]))
         for column in raw.get_columns():
             check_cell_sizes(column)
         return typed_batch(raw, readings)
@@ -59,22 +60,26 @@ class ParquetTable(SettlingTable):
     def __init__(self, file: ParquetFile, options: ReadOptions, scratch: Scratch) -> None:
         with file.scan() as rows:
             schema = rows.collect_schema()
-            self._height: int = rows.select(pl.len()).collect().item()
+            height: int = rows.select(pl.len()).collect().item()
         super().__init__(file.name, schema.names(), options)
         check_names(self.columns, self.name)
         self.learn_types(schema)
+        self._positions = {name: position for position, name in enumerate(self.columns)}
+        self.height = height
         self._file, self._scratch = file, scratch
-        self._spans = even_spans(self._height, len(self.columns))
+        self._spans = even_spans(height, len(self.columns))
 
     def pieces(self) -> Iterator[ParquetPiece]:
-        return (ParquetPiece(self._file, start, stop) for start, stop in self._spans)
+        return (
+            ParquetPiece(self._file, self._positions, start, stop) for start, stop in self._spans
+        )
 
     @cached_property
     def _head(self) -> pl.DataFrame:
-        return ParquetPiece(self._file, 0, min(SAMPLE_ROWS, self._height)).cells()
+        return ParquetPiece(self._file, self._positions, 0, SAMPLE_ROWS).cells()
 
     def first_cells(self, name: str) -> list[str | None]:
-        return as_text(self._head.get_column(name)).to_list()
+        return as_text(self._head.get_column(name), name).to_list()
 
     def locate(self, row: int) -> str:
         return f"row {row + 1:,} of {self.name}"

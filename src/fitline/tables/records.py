@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitline import limits
+from fitline.block import Mask
 
 Bits = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
 Positions = NDArray[np.intp]
-_ONE = np.uint64(1)
+_ONE, _LAST = np.uint64(1), np.uint64(63)
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 
@@ -87,7 +88,7 @@ def _mended(data: bytes, delimiter: str, width: int) -> Records:
 
 def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
     text = np.frombuffer(data, np.uint8)
-    flags = np.zeros(len(text) + -len(text) % 64, bool)
+    flags = _flags_for(text)
     newlines = _where(text, _NEWLINE, flags)
     ends = np.flatnonzero(flags)
     lines = np.arange(len(ends))
@@ -102,7 +103,8 @@ def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
         closes_row = (quoted[ends >> 6] >> (ends & 63).astype(np.uint64)) & _ONE == 0
         ends, lines = ends[closes_row], np.append(0, lines[closes_row][:-1] + 1)
     starts = np.append(0, ends[:-1] + 1)
-    if (_after(returns) & ~newlines).any() or (ends - starts).max() > limits.CELL_BYTES:
+    has_lone_return = returns.any() and (_after(returns) & ~newlines).any()
+    if has_lone_return or (ends - starts).max() > limits.CELL_BYTES:
         return None
     empty = _empty_rows(data, starts, ends, delimiter, width)
     is_right = np.diff(_count_before(delimiters, ends), prepend=0) == width - 1
@@ -115,7 +117,11 @@ def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
     return Records(data, lines, len(empty))
 
 
-def _where(text: Bytes, byte: int, flags: NDArray[np.bool_]) -> Bits:
+def _flags_for(text: Bytes) -> Mask:
+    return np.zeros(len(text) + -len(text) % 64, bool)
+
+
+def _where(text: Bytes, byte: int, flags: Mask) -> Bits:
     """One bit for each byte of the text, set where it is this one."""
     np.equal(text, byte, out=flags[: len(text)])
     return np.packbits(flags, bitorder="little").view("<u8")
@@ -124,28 +130,34 @@ def _where(text: Bytes, byte: int, flags: NDArray[np.bool_]) -> Bits:
 def _after(bits: Bits) -> Bits:
     """The bits moved on by one position."""
     moved = bits << _ONE
-    moved[1:] |= bits[:-1] >> np.uint64(63)
+    moved[1:] |= bits[:-1] >> _LAST
     return moved
+
+
+def _between(quotes: Bits) -> Bits:
+    """The positions from each odd quote up to the next: a running exclusive or."""
+    inside = quotes.copy()
+    for step in (1, 2, 4, 8, 16, 32):
+        inside ^= inside << np.uint64(step)
+    inside[1:] ^= -np.bitwise_xor.accumulate(inside[:-1] >> _LAST)
+    return inside
 
 
 def _quoted(quotes: Bits, edges: Bits) -> Bits | None:
     """The positions within quotes, or None unless quotes only ever enclose whole cells."""
-    inside = quotes.copy()
-    for step in (1, 2, 4, 8, 16, 32):
-        inside ^= inside << np.uint64(step)
-    is_open = np.bitwise_xor.accumulate(inside >> np.uint64(63))
-    inside[1:] ^= -is_open[:-1]
+    inside = _between(quotes)
     may_open = _after(edges | quotes)
     may_open[0] |= _ONE
     misplaced = (quotes & inside & ~may_open) | (_after(quotes & ~inside) & ~(edges | quotes))
-    return None if is_open[-1] or misplaced.any() else inside
+    return None if inside[-1] >> _LAST or misplaced.any() else inside
 
 
 def _count_before(bits: Bits, positions: Positions) -> Positions:
     counts = np.cumsum(np.bitwise_count(bits), dtype=np.intp)
-    words = positions >> 6
-    later = np.bitwise_count(bits[words] >> (positions & 63).astype(np.uint64))
-    return counts[words] - later
+    at = positions >> 6
+    later = np.bitwise_count(bits[at] >> (positions & 63).astype(np.uint64))
+    before: Positions = counts[at] - later
+    return before
 
 
 def _empty_rows(
@@ -163,9 +175,32 @@ def _empty_rows(
     return [row for row in rows.tolist() if not data[starts[row] : ends[row]].strip(filler)]
 
 
-def has_zero_led_cell(data: bytes) -> bool:
-    """Whether anything in the text may be a code such as 02134."""
-    text = np.frombuffer(b"\n" + data, np.uint8)
-    in_number = (text - np.uint8(ord("0")) < 10) | (text == ord("."))
-    is_digit = text[2:] - np.uint8(ord("0")) < 10
-    return bool(((text[1:-1] == ord("0")) & is_digit & ~in_number[:-2]).any())
+def columns_with(marked: Mask, text: Bytes, delimiter: str, width: int) -> set[int]:
+    """The columns of well-formed rows in which any byte is marked."""
+    starts = np.flatnonzero(marked[1:] > marked[:-1]) + 1
+    starts = np.append(starts, 0) if marked[0] else starts
+    if not len(starts):
+        return set()
+    flags = _flags_for(text)
+    edges = _where(text, _NEWLINE, flags) | _where(text, ord(delimiter), flags)
+    edges &= ~_between(_where(text, _QUOTE, flags))
+    return set(np.flatnonzero(np.bincount(_count_before(edges, starts) % width)).tolist())
+
+
+def leading_zeros(text: Bytes) -> Mask:
+    """Marks the start of what may be a code, such as 02134."""
+    is_digit = text - np.uint8(ord("0")) < 10
+    marked: Mask = text == ord("0")
+    marked[:-1] &= is_digit[1:]
+    marked[1:] &= ~(is_digit[:-1] | (text[:-1] == ord(".")))
+    return marked
+
+
+def words(text: Bytes, delimiter: str, decimal: str) -> Mask:
+    """Marks most of what is no part of a bare number."""
+    marked: Mask = text > ord("9")
+    marked |= text == ord(" ")
+    if decimal == ",":
+        marked |= text == ord(".")
+    marked &= text != ord(delimiter)
+    return marked

@@ -7,11 +7,12 @@ from fitline.errors import counted, listed, quoted
 from fitline.notes import Note
 from fitline.tables.cells import AMBIGUOUS_POINT
 from fitline.tables.dates import SERIAL
-from fitline.tables.guessing import Context, Evidence
-from fitline.tables.layout import is_total_word
+from fitline.tables.evidence import Context, Evidence
+from fitline.tables.footers import is_total_word
 from fitline.tables.levels import level_of
 from fitline.tables.table import Kind, Reading, Readings
 
+_ON_EVERY_ROW = {"decimal", "thousands", "unit", "truths", "date-order", "codes", "mixed"}
 _ORDERS = {"dmy": "day first", "mdy": "month first", SERIAL: "as a spreadsheet's count of days"}
 
 
@@ -20,13 +21,12 @@ def reading_notes(
     wanted: Mapping[str, Reading | Kind | None],
     evidence: Mapping[str, Evidence],
     context: Context,
+    rows: int | None,
 ) -> list[Note]:
-    """One note for each way of reading, which names its columns. Notes quote no number."""
+    """One note for each way of reading, which names its columns."""
     columns: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for name, cells in evidence.items():
-        reading = readings.get(name)
-        if reading is None:
-            continue
+    for name in [name for name in readings if name in evidence] if evidence else []:
+        reading, cells = readings[name], evidence[name]
         if reading.kind == "number":
             remarks = _on_numbers(reading, cells, context)
         elif reading.date_order:
@@ -35,13 +35,14 @@ def reading_notes(
             remarks = _on_labels(reading, cells, wanted[name])
         for remark in remarks:
             columns[remark].append(name)
-    return [_note(kind, names, remark) for (kind, remark), names in columns.items()]
+    return [_note(kind, names, remark, rows) for (kind, remark), names in columns.items()]
 
 
-def _note(kind: str, names: list[str], remark: str) -> Note:
-    if len(names) == 1:
-        return Note(kind, names[0], f"In {quoted(names[0])}, {remark}")
-    return Note(kind, None, f"In {counted(len(names), 'column')} ({listed(names, 3)}), {remark}")
+def _note(kind: str, names: list[str], remark: str, rows: int | None) -> Note:
+    place = listed(names, 3)
+    if rows and kind in _ON_EVERY_ROW:
+        place += f" ({counted(rows, 'row')})"
+    return Note(kind, names[0] if len(names) == 1 else None, f"In {place}, {remark}")
 
 
 def _on_numbers(reading: Reading, cells: Evidence, context: Context) -> Iterator[tuple[str, str]]:
@@ -64,6 +65,8 @@ def _on_numbers(reading: Reading, cells: Evidence, context: Context) -> Iterator
         yield "unit", f"cells are read as numbers in {unit}; --categorical makes them labels."
     if reading.bracketed:
         yield "negatives", "(5) and 5- are read as -5; --categorical makes them labels."
+    if words := sorted(cells.seen.keys() - cells.counts.keys()):
+        yield "missing-words", f"{quoted(words[0])} is read as a blank."
     if reading.truths:
         yield "truths", "true and false are read as 1 and 0."
 

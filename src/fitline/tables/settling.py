@@ -9,7 +9,8 @@ from fitline.errors import FitlineError, quoted
 from fitline.notes import Note
 from fitline.tables.batches import NUMBER, as_text, is_declared_category, stored_reading
 from fitline.tables.cells import Disagreement, distinct
-from fitline.tables.guessing import Ambiguous, Context, Evidence, Stray, guess, not_a
+from fitline.tables.evidence import Ambiguous, Context, Evidence, Stray
+from fitline.tables.guessing import guess, not_a
 from fitline.tables.remarks import reading_notes
 from fitline.tables.table import Kind, Reading, Readings, ReadOptions, T, Table
 
@@ -20,6 +21,7 @@ Wanted = Mapping[str, Reading | Kind | None]
 class SettlingTable(Table):
     delimiter: str | None = None
     is_workbook = False
+    height: int | None = None  # the number of rows, if it is known without reading them
 
     def __init__(self, name: str, columns: list[str], options: ReadOptions) -> None:
         self.name, self.columns, self.options = name, columns, options
@@ -35,6 +37,9 @@ class SettlingTable(Table):
     def layout_notes(self) -> list[Note]:
         """What there is to say about the source itself, as far as it has been read."""
         return []
+
+    def rows_read(self) -> int | None:
+        return self.height
 
     def recover(self, error: FitlineError) -> bool:
         """Change how the source is read, if that may cure the error."""
@@ -66,7 +71,7 @@ class SettlingTable(Table):
                 if not self.recover(error):
                     raise
             else:
-                notes = reading_notes(readings, wanted, self._evidence, context)
+                notes = reading_notes(readings, wanted, self._evidence, context, self.rows_read())
                 self.notes = self.layout_notes() + notes
                 return result
 
@@ -119,7 +124,7 @@ class SettlingTable(Table):
 
     def _whole_column(self, name: str) -> Iterator[pl.Series]:
         for piece in self.pieces():
-            yield as_text(piece.cells().get_column(name)).str.strip_chars()
+            yield as_text(piece.cells().get_column(name), name).str.strip_chars()
 
     def _witness(self, name: str, doubt: Ambiguous) -> list[str]:
         cells = (cell for part in self._whole_column(name) for cell in distinct(part))
@@ -144,9 +149,9 @@ class SettlingTable(Table):
 
 def even_spans(rows: int, columns: int) -> list[tuple[int, int]]:
     """Runs of equal size, in an even number so that two threads finish together."""
-    most = max(
-        min(131_072, 2_000_000 // max(columns, 1)), min(6_250, 12_000_000 // max(columns, 1))
-    )
+    # About two million cells, but rows enough for a wide table's products to run at full speed.
+    width = max(columns, 1)
+    most = min(max(2_000_000 // width, 6_250), 131_072, 12_000_000 // width)
     count = -(-rows // most)
     count = max(count + count % 2 if count > 1 else count, 1)
     return [(rows * part // count, rows * (part + 1) // count) for part in range(count)]

@@ -1,18 +1,28 @@
 """A range of a delimited file's bytes, which a thread or a worker parses by itself."""
 
 import math
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from fitline.block import Mask
 from fitline.errors import FitlineError, counted, quoted
 from fitline.tables.batches import FrameBatch, oversized_cell, typed_batch
 from fitline.tables.decoding import is_utf8, undecodable
 from fitline.tables.numbers import is_bare
-from fitline.tables.records import BadRecord, Records, find_records, has_zero_led_cell
+from fitline.tables.records import (
+    BadRecord,
+    Records,
+    columns_with,
+    find_records,
+    leading_zeros,
+    words,
+)
 from fitline.tables.table import Readings
 
 
@@ -79,7 +89,9 @@ class TextPiece:
     file: TextFile
     start: int
     stop: int
-    empty_rows: int = 0  # known once it has been read
+    # Known once the piece has been read in this process.
+    rows: int | None = None
+    empty_rows: int = 0
 
     def records(self) -> Records:
         file = self.file
@@ -91,17 +103,16 @@ class TextPiece:
             records = find_records(data, file.delimiter, file.width)
         except BadRecord as bad:
             raise file.refusal(bad, self.start) from None
-        self.empty_rows = records.empty
+        self.rows, self.empty_rows = len(records.lines), records.empty
         return records
 
     def read(self, readings: Readings) -> FrameBatch:
         records = self.records()
         if not readings:
             return FrameBatch(pl.DataFrame(height=len(records.lines)))
-        floats, comma = self._plain_floats(records.data, readings)
-        if floats:
+        for floats, decimal in self._plain_floats(records.data, readings):
             with suppress(pl.exceptions.ComputeError):  # some cell needs our own rules
-                raw = self._parse(records.data, readings, floats, comma)
+                raw = self._parse(records.data, readings, floats, decimal)
                 if all(math.isfinite(raw.get_column(name).sum()) for name in floats):
                     return typed_batch(raw, readings)
         return typed_batch(self._parse(records.data, readings), readings)
@@ -109,18 +120,28 @@ class TextPiece:
     def cells(self) -> pl.DataFrame:
         return self._parse(self.records().data, self.file.positions)
 
-    def _plain_floats(self, data: bytes, readings: Readings) -> tuple[set[str], bool]:
-        """The columns that polars can parse as floats with no risk of a misreading."""
-        bare = {n: r for n, r in readings.items() if r.kind == "number" and is_bare(r)}
+    def _plain_floats(self, data: bytes, readings: Readings) -> Iterator[tuple[set[str], str]]:
+        """Ever smaller sets of columns for polars to parse as floats, with their decimal mark."""
+        file, text = self.file, np.frombuffer(data, np.uint8)
+        bare = {name: r for name, r in readings.items() if r.kind == "number" and is_bare(r)}
+        if not bare or not data:
+            return
+        decimal = Counter(reading.decimal for reading in bare.values()).most_common(1)[0][0]
+        floats = {name for name, reading in bare.items() if reading.decimal == decimal}
+
+        def among(names: set[str], marked: Mask) -> set[str]:
+            found = columns_with(marked, text, file.delimiter, file.width)
+            return {name for name in names if file.positions[name] in found}
+
+        if tentative := {name for name in floats if bare[name].tentative}:
+            floats -= among(tentative, leading_zeros(text))
         # Told of decimal commas, polars would still take 1.200 for 1.2.
-        comma = any(r.decimal == "," for r in bare.values()) and b"." not in data
-        bare = {name: r for name, r in bare.items() if (r.decimal == ",") == comma}
-        if any(r.tentative for r in bare.values()) and has_zero_led_cell(data):
-            bare = {name: r for name, r in bare.items() if not r.tentative}
-        return set(bare), comma
+        if decimal == "." or b"." not in data:
+            yield floats, decimal
+        yield floats - among(floats, words(text, file.delimiter, decimal)), decimal
 
     def _parse(
-        self, data: bytes, names: Collection[str], floats: Collection[str] = (), comma: bool = False
+        self, data: bytes, names: Collection[str], floats: Collection[str] = (), decimal: str = "."
     ) -> pl.DataFrame:
         file = self.file
         if not data:
@@ -129,6 +150,7 @@ class TextPiece:
         keys = {name: str(file.positions[name]) for name in names}
         schema: dict[str, type[pl.DataType]] = dict.fromkeys(map(str, range(file.width)), pl.String)
         schema.update({keys[name]: pl.Float64 for name in floats})
+        comma = decimal == ","
         rows = pl.scan_csv(
             data, has_header=False, separator=file.delimiter, schema=schema, decimal_comma=comma
         )

@@ -1,54 +1,49 @@
 """Excel workbooks. A sheet has at most a million rows, so it is held in memory."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
-from fitline.errors import FitlineError, counted, listed, quoted, suggestion
+from fitline.errors import FitlineError, listed, quoted, suggestion
 from fitline.notes import Note
 from fitline.tables.cells import AMBIGUOUS_POINT
-from fitline.tables.dates import MOMENT
-from fitline.tables.layout import FOOTER_ROWS, TITLE_ROWS, find_footer, find_heading
+from fitline.tables.footers import FOOTER_ROWS, find_footer
+from fitline.tables.layout import TITLE_ROWS, Heading, empty_row_notes, find_heading
 from fitline.tables.memory import Column, Columns, MemoryTable
 from fitline.tables.names import check_width, find_column
+from fitline.tables.numbers import spelled_number
 from fitline.tables.settling import SAMPLE_ROWS
 from fitline.tables.table import ReadOptions
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
 
+_SHOWN_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"
+_LONG_CODE = r"^\d{16,20}$"  # more digits than a float holds
 _STAMP = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The same cells, read twice: as text alone they are rounded, as floats their text is lost."""
+
+    name: str
+    texts: pl.DataFrame
+    floats: pl.DataFrame  # null where a cell's text is for our own rules to judge
+    notes: list[Note]
 
 
 class WorkbookTable(MemoryTable):
     is_workbook = True
 
     def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
-        sheet, texts, floats, self._notes = _load(path, name, options.sheet)
-        place = f"sheet {quoted(sheet)} of {name}"
-        head = _rows(
-            texts.head(max(min(SAMPLE_ROWS, 200_000 // max(texts.width, 1)), 2 * TITLE_ROWS))
-        )
-        heading = find_heading(head, place, "row")
-        is_whole = len(head) == texts.height
-        last = _rows(texts.slice(heading.first).tail(FOOTER_ROWS + 1))
-        footer, footer_notes = find_footer(
-            last, head[heading.first :], len(heading.names), place, is_whole
-        )
-        self._notes += heading.notes + footer_notes
-        body = pl.int_range(heading.first, texts.height - footer, eager=True)
-        is_filled = texts.select(
-            pl.any_horizontal(pl.all().str.strip_chars() != "").fill_null(False)
-        )
-        self._rows = (
-            body.filter(is_filled.to_series().gather(body)) if len(heading.names) > 1 else body
-        )
-        if empty := len(body) - len(self._rows):
-            self._notes.append(
-                Note("empty-rows", None, f"Skipped {counted(empty, 'empty row')} in {place}.")
-            )
-        texts, floats = texts[self._rows], floats[self._rows]
+        sheet = _load(path, name, options)
+        place = f"sheet {quoted(sheet.name)} of {name}"
+        heading, self._rows, notes = _find_table(sheet.texts, place)
+        self._notes = sheet.notes + notes
+        texts, floats = sheet.texts[self._rows], sheet.floats[self._rows]
         columns: dict[str, Column] = {
             label: _column(texts.to_series(position), floats.to_series(position)).alias(label)
             for position, label in heading.names.items()
@@ -63,24 +58,54 @@ class WorkbookTable(MemoryTable):
         return f"row {self._rows[row] + 1} of {self.name}"
 
 
-def _load(
-    path: Path, name: str, wanted: str | None
-) -> tuple[str, pl.DataFrame, pl.DataFrame, list[Note]]:
-    """The cells twice over: as text alone they are rounded, and as floats alone text is lost."""
+def _find_table(texts: pl.DataFrame, place: str) -> tuple[Heading, pl.Series, list[Note]]:
+    """The heading, and the positions of the rows of data."""
+    sampled = max(min(SAMPLE_ROWS, 200_000 // max(texts.width, 1)), 2 * TITLE_ROWS)
+    head = _rows(texts.head(sampled))
+    heading = find_heading(head, place, "row")
+    width = len(heading.names)
+    last = _rows(texts.slice(heading.first).tail(FOOTER_ROWS + 1))
+    footer, notes = find_footer(last, head[heading.first :], width, place, len(head) == len(texts))
+    body = pl.int_range(heading.first, len(texts) - footer, eager=True)
+    is_filled = texts.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+    rows = body.filter(is_filled.gather(body)) if width > 1 else body
+    return heading, rows, heading.notes + notes + empty_row_notes(len(body) - len(rows), place)
+
+
+def _load(path: Path, name: str, options: ReadOptions) -> Sheet:
     import fastexcel
 
     try:
         book = fastexcel.read_excel(path.read_bytes())
-        sheet, notes = _chosen_sheet(book, name, wanted)
+        sheet, notes = _chosen_sheet(book, name, options.sheet)
         check_width(sheet.width, name)
-        floats = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float")
-        return sheet.name, sheet.to_polars(), floats.to_polars(), notes
+        texts = sheet.to_polars()
+        return Sheet(sheet.name, texts, _stored_numbers(book, sheet.name, texts, options), notes)
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]
         raise FitlineError(
             f"Cannot read {name} as a workbook: {cause}. "
             "Save it again as .xlsx or CSV, with no password."
         ) from None
+
+
+def _stored_numbers(
+    book: "ExcelReader", sheet: str, texts: pl.DataFrame, options: ReadOptions
+) -> pl.DataFrame:
+    def load(dtype: Literal["float", "boolean"]) -> pl.DataFrame:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    if texts.is_empty():
+        return texts
+    # Text such as 007 or 1.200 has a float too, but no stored number is shown like that.
+    are_numbers = texts.select(pl.all().str.contains(_SHOWN_NUMBER))
+    has_commas = texts.select(pl.all().str.contains(r"\d,\d").any()).row(0)
+    if options.decimal == "," or any(has_commas):
+        # Text such as 1.234 may then be thousands. Only a stored number has a truth value.
+        pairs = zip(are_numbers, load("boolean"), strict=True)
+        are_numbers = pl.DataFrame([shown & truth.is_not_null() for shown, truth in pairs])
+    pairs = zip(load("float"), are_numbers, strict=True)
+    return pl.DataFrame([values.set(~keep.fill_null(False), None) for values, keep in pairs])
 
 
 def _chosen_sheet(
@@ -121,34 +146,28 @@ def _rows(texts: pl.DataFrame) -> list[list[str]]:
 
 
 def _column(texts: pl.Series, floats: pl.Series) -> pl.Series:
-    """Numbers or dates if all the cells are, and otherwise text with every digit of its numbers."""
-    cells = pl.DataFrame({"text": texts, "value": floats})
-    text, value = pl.col("text"), pl.col("value")
-    # Text such as 007 or 1.200 has a float too, but is left for the rules on text to judge.
-    rounded = text.str.contains(r"^-?(0|[1-9]\d{0,14})(\.\d*[1-9])?$")
-    is_number = (
-        rounded | (text.str.contains(r"^-?[1-9]\d*$") & (value.abs() >= 1e20))
-    ) & value.is_not_null()
-    numbers, stamps, truths = cells.select(
-        number=is_number.sum(),
-        stamp=text.str.contains(_STAMP).sum(),
-        truth=text.is_in(["true", "false"]).sum(),
-    ).row(0)
-    filled = texts.count()
-    if numbers == filled:
-        is_whole = ((floats == floats.round()) & (floats.abs() < 2**53)).all()
+    """Numbers, truths or dates if all the cells are, and otherwise text."""
+    if floats.count() == texts.count() and not texts.str.contains(_LONG_CODE).any():
+        is_whole = (floats == floats.round()).all() and (floats.abs() < 2**53).all()
         return floats.cast(pl.Int64) if is_whole else floats
-    if truths == filled:
+    if texts.is_in(["true", "false"]).all():
         return texts == "true"
-    if stamps == filled and not texts.str.starts_with("1899-12-3").any():
-        moments = texts.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False).cast(MOMENT)
-        if moments.count() == filled:
+    texts = texts.str.strip_prefix("1899-12-31 ")  # a time of day, with no date
+    if texts.str.contains(_STAMP).all():
+        moments = texts.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+        if moments.count() == texts.count():
             return moments.dt.date() if (moments == moments.dt.truncate("1d")).all() else moments
-    exact = value.cast(pl.String).str.strip_suffix(".0")
-    exact = (
-        pl.when(exact.str.contains(f"^{AMBIGUOUS_POINT.pattern}$"))
-        .then(exact + "0")
-        .otherwise(exact)
+    return _as_typed(texts, floats)
+
+
+def _as_typed(texts: pl.Series, floats: pl.Series) -> pl.Series:
+    """Stored numbers join the text around them, with every digit and with its decimal mark."""
+    is_stored = floats.is_not_null() & ~texts.str.contains(_LONG_CODE)
+    exact = floats.cast(pl.String).str.strip_suffix(".0")
+    exact = exact.str.replace(f"^({AMBIGUOUS_POINT.pattern})$", "${1}0")
+    typed = (
+        spelled_number(cell) for cell in texts.filter(~is_stored).drop_nulls().head(SAMPLE_ROWS)
     )
-    time_of_day = text.str.strip_prefix("1899-12-31 ")
-    return cells.select(pl.when(is_number).then(exact).otherwise(time_of_day)).to_series()
+    if any(number and number.marks == "," for number in typed):
+        exact = exact.str.replace(".", ",", literal=True)
+    return exact.zip_with(is_stored.fill_null(False), texts)
