@@ -1,4 +1,4 @@
-"""Gradient descent beside JAX, PyTorch and scikit-learn, all in float32.
+"""Gradient descent beside JAX, PyTorch and scikit-learn, in float32 but for the automatic level.
 
 Every runner shuffles each epoch and returns its mean squared error on the first rows, which must
 agree. JAX's epoch is one `lax.scan`, compiled before the clock starts, on data already in its
@@ -205,6 +205,25 @@ def compiling():
     return [Gauge("seconds of the first run", first, at_most=15), Gauge("of a later run", later)]
 
 
+def automatic(rows, inputs, **options):
+    """`fitline.fit` with no tuning, beside scikit-learn's own standardizing and stopping."""
+    from sklearn.linear_model import SGDRegressor
+    from sklearn.neural_network import MLPRegressor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    hidden = options.get("hidden", ())
+    x, y = (array.astype(float) for array in Task(rows, inputs, hidden, 0, 0, 0).data())
+    x = x * np.logspace(0, 4, inputs) + 2000
+    peer = (
+        MLPRegressor(hidden_layer_sizes=hidden, early_stopping=True) if hidden else SGDRegressor()
+    )
+    pipeline = make_pipeline(StandardScaler(), peer.set_params(random_state=0))
+    ours = timed(lambda: fitline.fit(x, y, **options).predict, x, y)
+    theirs = timed(lambda: pipeline.fit(x, y).predict, x, y)
+    return Contest(ours, {"scikit-learn": theirs}, tolerance=0.05, runs=3)
+
+
 ADAM_64 = Task(100_000, 20, (64, 64), 128, 4, 0.001)
 ADAM_256 = Task(50_000, 50, (256, 256), 256, 3, 0.0003)
 ROWS = {
@@ -219,6 +238,8 @@ ROWS = {
     "other-adam-tanh": partial(contest, Task(60_000, 13, (50, 30, 10), 100, 6, 0.002, "tanh"), 2),
     "other-adam-100": partial(contest, Task(100_000, 30, (100,), 200, 4, 0.001), 2),
     "other-adam-512-128": partial(contest, Task(30_000, 100, (512, 128), 512, 3, 0.0003), 1.2),
+    "automatic-line": partial(automatic, 500_000, 20, optimizer="adam"),
+    "automatic-network": partial(automatic, 50_000, 10, hidden=(64, 32)),
     "busy-64-64": partial(beside_a_busy_core, ADAM_64),
     "busy-256-256": partial(beside_a_busy_core, ADAM_256),
     "compiling": compiling,

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from fitline import FitlineError, lessons
@@ -47,3 +50,14 @@ def test_a_stopped_lesson_claims_no_result(name):
 def test_an_unknown_lesson_gets_a_suggestion():
     with pytest.raises(FitlineError, match="Did you mean 'first-line'"):
         lessons.find("firstline")
+
+
+def test_the_command_lists_runs_and_shows():
+    def output(*words):
+        command = [sys.executable, "-m", "fitline", "lesson", *words]
+        return subprocess.check_output(command, text=True)
+
+    listing = output()
+    assert all(name in listing for name in lessons.LESSONS)
+    assert output("first-line").split()[-3:] == ["8.997584", "8.997584", "yes"]
+    assert "optimizer.step(net.parameters, gradients)" in output("from-scratch", "--source")

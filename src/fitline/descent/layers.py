@@ -35,6 +35,11 @@ class Dense:
         object.__setattr__(self, "activation", checks.one_of("activation", named, ACTIVATIONS))
 
 
+def activated(activation: str, values: Array) -> Array:
+    """It may overwrite `values`."""
+    return _FUNCTIONS[activation](values)
+
+
 def forward(parameters: Sequence[Array], activations: Sequence[str], x: Array) -> Array:
     """The outputs of [W1, b1, W2, b2, ...] for rows of inputs, as (rows, outputs)."""
     result = np.empty((len(x), len(parameters[-1])), parameters[0].dtype)
@@ -45,6 +50,6 @@ def forward(parameters: Sequence[Array], activations: Sequence[str], x: Array) -
         for weights, biases, activation in layers:
             values = values @ weights.T
             values += biases
-            values = _FUNCTIONS[activation](values)
+            values = activated(activation, values)
         result[start : start + step] = values
     return result

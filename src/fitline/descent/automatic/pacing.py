@@ -14,8 +14,10 @@ ANNEALED_SHARE = 0.3
 class Pacer:
     """Told each epoch's loss: on the training rows for a line, on other rows for a network."""
 
-    start: float  # the loss before any step
     patience: int  # the least epochs without gain before the rate is lowered
+    start: float = math.inf  # the loss before any step
+    # One wild row can make up nearly all of a robust loss, so gains are measured against this.
+    typical: float = math.inf
     best: float = math.inf
     best_epoch: int = 0
     epoch: int = 0
@@ -25,6 +27,10 @@ class Pacer:
     _losses: list[float] = field(default_factory=list)
     _since_gain: int = 0
     _cuts_since_gain: int = 0
+    _first_size: float = math.inf
+
+    def begin(self, loss: float) -> None:
+        self.start, self._first_size = loss, min(loss, self.typical)
 
     def observe(self, loss: float) -> bool:
         """Return whether this epoch is the best so far."""
@@ -40,6 +46,7 @@ class Pacer:
             if self._since_gain >= self._patience_now():
                 self._on_plateau()
                 self._since_gain = 0
+        self.done |= self.best <= PERFECT * self._first_size
         return is_best
 
     def rebase(self, best: float) -> None:
@@ -61,7 +68,7 @@ class LinePacer(Pacer):
     """A plateau is noise, which a lower rate removes, or else the bottom."""
 
     def _margin(self, loss: float) -> float:
-        return SETTLED * loss + PERFECT * self.start
+        return SETTLED * min(loss, self.typical) + PERFECT * self._first_size
 
     def _patience_now(self) -> int:
         # A long run is creeping along a narrow valley, where gains take longer to show.
@@ -80,7 +87,7 @@ class NetworkPacer(Pacer):
     """Stops when lowering the rate has failed three times in a row to bring a gain."""
 
     def _margin(self, loss: float) -> float:
-        return 1e-3 * loss + 1e-6 * self.start
+        return 1e-3 * min(loss, self.typical) + 1e-6 * self._first_size
 
     def _on_plateau(self) -> None:
         self._cuts_since_gain += 1

@@ -1,7 +1,7 @@
 """Standardizing: from blocks to the dense rows that descent sees, and from its weights back."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from fitline.descent.rows import Rows
 SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 4_000_000
 # Scaled in full, a rarer level's few rows would be so long that they forced the rate down.
 RAREST_SHARE = 0.01
-# Descent needs about as many steps as the largest variance of its inputs is times the smallest.
-WORST_CONDITION = 1000
-MOST_DECORRELATED = 500
 NORMAL_MAD = 0.6744897501960817  # the median of |z|
 
 
@@ -26,7 +23,6 @@ class Census:
     weight: float
     mean: Floats
     sd: Floats
-    covariance: Floats | None  # of the numbers, unless they are too many
     frequencies: Floats  # each level's weight, at its position in the layout
     sample: Block
 
@@ -34,7 +30,6 @@ class Census:
     def of(blocks: Iterable[Block], layout: Layout, generator: np.random.Generator) -> "Census":
         rows, weight = 0, 0.0
         origin = mean = squares = np.zeros(layout.numbers + 1)
-        products = np.zeros((len(mean),) * 2) if layout.numbers <= MOST_DECORRELATED else None
         frequencies = np.zeros(layout.size)
         sampler = _Sampler(min(SAMPLE_ROWS, SAMPLE_CELLS // layout.size), generator)
         for block in filter(len, blocks):
@@ -50,17 +45,12 @@ class Census:
             if block.weights is not None:
                 values *= np.sqrt(weights)[:, None]
             squares = squares + np.einsum("ij,ij->j", values, values) + gap**2 * weight * share
-            if products is not None:
-                products += values.T @ values + np.outer(gap, gap) * weight * share
             rows, weight, mean = rows + len(block), weight + own_weight, mean + gap * share
             for codes, span in zip(block.codes.T, layout.level_spans, strict=True):
                 frequencies[span] += np.bincount(codes + 1, weights, span.stop - span.start + 1)[1:]
             sampler.add(block)
         spread = np.sqrt(squares / weight)
-        covariance = None if products is None else products[:-1, :-1] / weight
-        return Census(
-            rows, weight, origin + mean, spread, covariance, frequencies, sampler.sample()
-        )
+        return Census(rows, weight, origin + mean, spread, frequencies, sampler.sample())
 
 
 class _Sampler:
@@ -99,7 +89,9 @@ class Scaling:
     scales: Floats  # infinite for a term that is left out
     target_centre: float = 0.0
     target_scale: float = 1.0
-    mixing: Floats | None = None  # a matrix that then turns the numbers into uncorrelated ones
+    # If the inputs are then mixed: each mixture's constant, and its share of each input.
+    mixing: Floats | None = None
+    mixed_units: Floats | None = None
 
     @staticmethod
     def none(layout: Layout, census: Census) -> "Scaling":
@@ -126,53 +118,49 @@ class Scaling:
         scales = np.concatenate([sd[:-1], level_scales])
         return Scaling(layout, census, centres, scales, float(mean[-1]), float(sd[-1]))
 
-    def decorrelated(self, ridge: float) -> "Scaling":
-        """Numbers that nearly repeat each other, like x and x², become their principal components.
-
-        Those of the standardized numbers leave a ridge penalty a plain sum of squares.
-        """
-        count, census = self.layout.numbers, self.census
-        kept = np.flatnonzero(np.isfinite(self.scales[:count]) & (census.sd[:-1] > 0))
-        if census.covariance is None or len(kept) < 2:
-            return self
-        sd, offset = census.sd[kept], (census.mean[kept] - self.centres[kept])
-        moments = census.covariance[np.ix_(kept, kept)] + np.outer(offset, offset)
-        variances, components = np.linalg.eigh(moments / np.outer(sd, sd))
-        variances = np.maximum(variances, 1e-14 * variances[-1]) + ridge
-        if variances[-1] < WORST_CONDITION * variances[0]:
-            return self
-        mixing = np.eye(count)
-        mixing[np.ix_(kept, kept)] = (self.scales[kept] / sd)[:, None] * components / variances**0.5
-        return replace(self, mixing=mixing)
-
     @property
     def inputs(self) -> int:
-        return max(len(self.scales), 1)  # with no terms at all, one input of zeros
+        count = len(self.scales) if self.mixing is None else self.mixing.shape[1]
+        return max(count, 1)  # with no terms at all, one input of zeros
 
     @property
     def penalty_scales(self) -> Floats:
         """Turns weights into those that are penalized: of standardized numbers and 0/1 levels."""
+        if self.mixed_units is not None:
+            return self.mixed_units
         units = np.ones(self.inputs)
         units[: self.layout.numbers] = self.census.sd[:-1]
         units[: len(self.scales)] /= self.scales
-        if self.mixing is not None:
-            count = self.layout.numbers
-            units[:count] = np.linalg.norm(units[:count, None] * self.mixing, axis=0)
         return units
+
+    def rows(self, block: Block) -> Rows:
+        return self.dense(self.compact(block))
 
     def compact(self, block: Block) -> Floats:
         """Scaled numbers, codes, scaled target and relative weight, side by side."""
         count, census = self.layout.numbers, self.census
         table = np.empty((len(block), count + len(self.layout.levels) + 2))
-        numbers = block.numbers - self.centres[:count]
-        numbers /= self.scales[:count]
-        table[:, :count] = numbers if self.mixing is None else numbers @ self.mixing
+        np.divide(block.numbers - self.centres[:count], self.scales[:count], out=table[:, :count])
         table[:, count:-2] = block.codes
         table[:, -2] = (block.target - self.target_centre) / self.target_scale
         table[:, -1] = 1 if block.weights is None else block.weights * (census.rows / census.weight)
         return table
 
     def dense(self, table: Floats) -> Rows:
+        x = self._indicators(table) if self.mixing is None else self._mixtures(table, self.mixing)
+        weights = None if self.census.sample.weights is None else table[:, -1].copy()
+        return Rows(x, table[:, -2].copy(), weights)
+
+    def _mixtures(self, table: Floats, mixing: Floats) -> Floats:
+        count = self.layout.numbers
+        x = table[:, :count] @ mixing[1 : 1 + count]
+        x += mixing[0]
+        for codes, span in zip(table[:, count:-2].T, self.layout.level_spans, strict=True):
+            effects = mixing[span] / self.scales[span.start - 1 : span.stop - 1, None]
+            x += effects.take(codes.astype(np.intp), axis=0)
+        return x
+
+    def _indicators(self, table: Floats) -> Floats:
         count, census = self.layout.numbers, self.census
         x = np.zeros((len(table), self.inputs))
         x[:, :count] = table[:, :count]
@@ -184,16 +172,14 @@ class Scaling:
                 unseen = np.flatnonzero(seen[columns - (span.start - 1)] == 0)
                 own = slice(span.start - 1, span.stop - 1)
                 x[unseen, own] = seen / seen.sum() / self.scales[own]
-        weights = None if census.sample.weights is None else table[:, -1].copy()
-        return Rows(x, table[:, -2].copy(), weights)
+        return x
 
     def in_target_units(self, weights: Array, biases: Array) -> tuple[Floats, Floats]:
         return weights * self.target_scale, biases * self.target_scale + self.target_centre
 
     def on_raw_terms(self, weights: Array, biases: Array) -> Floats:
         """A first layer's coefficients for the terms as they are, as (Layout.size, outputs)."""
-        slopes, count = weights[:, : len(self.scales)].copy(), self.layout.numbers
         if self.mixing is not None:
-            slopes[:, :count] = slopes[:, :count] @ self.mixing.T
-        slopes /= self.scales
+            weights, biases = weights @ self.mixing[1:].T, biases + weights @ self.mixing[0]
+        slopes = weights[:, : len(self.scales)] / self.scales
         return np.vstack([biases - slopes @ self.centres, slopes.T])

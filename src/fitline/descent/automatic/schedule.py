@@ -1,25 +1,20 @@
 """Descent that runs itself: it picks and lowers the rate, stops, and keeps the best epoch."""
 
 import math
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
 
-from fitline.block import Block, Layout
 from fitline.descent.automatic.pacing import LinePacer, NetworkPacer, annealing
-from fitline.descent.automatic.scaling import Census, robust_spread
+from fitline.descent.automatic.preparing import Prepared
+from fitline.descent.automatic.scaling import robust_spread
 from fitline.descent.automatic.settings import Settings
-from fitline.descent.automatic.shelf import shelve
 from fitline.descent.layers import Array, Dense, forward
 from fitline.descent.network import Sequential
 from fitline.descent.optimizers import SGD
 from fitline.descent.progress import DivergedError, History, Snapshot, Stepwise
 from fitline.descent.rows import ENDLESS
 from fitline.descent.trainer import Course, Scorer, Trainer
-
-Blocks = Callable[[], Iterable[Block]]
 
 HUBER_SPREADS = 1.345
 MOST_RESTARTS = 6
@@ -30,37 +25,23 @@ LOST = 10
 class Schedule(Stepwise):
     """Snapshots and history hold losses in the target's units, and parameters on scaled rows.
 
-    A line is judged on its training rows, and a network on the `stopping` rows. Close it after use.
+    A line is judged on its training rows, and a network on the stopping rows.
     """
 
-    def __init__(
-        self,
-        training: Blocks,
-        stopping: Blocks | None,
-        layout: Layout,
-        settings: Settings,
-        left_out: Iterable[int] = (),
-    ) -> None:
-        """`left_out` lists positions of the layout whose coefficients must stay 0."""
-        self.settings, self._is_line = settings, not settings.hidden
-        generator = np.random.default_rng(settings.seed)
-        census = Census.of(training(), layout, generator)
-        self.scaling = scaling = settings.scaling_for(layout, census, left_out)
-        with ExitStack() as files:
-            self._rows = shelve(training(), scaling, generator, files)
-            self._stopping = stopping and shelve(stopping(), scaling, generator, files)
-            self._sample = scaling.dense(scaling.compact(census.sample))
-            self._penalty = settings.penalty_for(scaling)
-            self.batch_size = settings.batch_size_for(census.rows)
-            self.first_rate = settings.first_rate(self._sample, self.batch_size, self._penalty)
-            self.restarts = 0
-            self._start()
-            self.close = files.pop_all().close
+    def __init__(self, rows: Prepared, settings: Settings) -> None:
+        self.rows, self.settings, self._is_line = rows, settings, not settings.hidden
+        self._penalty = settings.penalty_for(rows.scaling)
+        self.batch_size = settings.batch_size_for(rows.count)
+        self.first_rate = settings.first_rate(rows.sample, self.batch_size, self._penalty)
+        self.restarts = 0
+        self._start()
 
     def _start(self) -> None:
-        settings, rows = self.settings, self.scaling.census.rows
+        settings, rows = self.settings, self.rows.count
         layers = [Dense(width, settings.activation) for width in settings.hidden]
-        net = Sequential([*layers, Dense(settings.outputs)], self.scaling.inputs, settings.seed)
+        net = Sequential(
+            [*layers, Dense(settings.outputs)], self.rows.scaling.inputs, settings.seed
+        )
         if self._is_line:
             net.parameters = [np.zeros_like(array) for array in net.parameters]
         if self._penalty.through_origin:
@@ -75,27 +56,27 @@ class Schedule(Stepwise):
         course = Course(self.epochs, self.batch_size, shuffler, settings.record_batches)
         optimizer = settings.new_optimizer(self.first_rate)
         self._trainer = Trainer(
-            net.parameters, objective, optimizer, self._rows, course, penalty=self._penalty
+            net.parameters, objective, optimizer, self.rows.training, course, penalty=self._penalty
         )
-        self._scorer = Scorer(net.parameters, objective, self._stopping or self._rows)
+        self._scorer = Scorer(net.parameters, objective, self.rows.stopping or self.rows.training)
         self._threshold = 0.0
-        self._refresh_threshold()
         patience = settings.patience_for(math.ceil(rows / self.batch_size))
-        kind = NetworkPacer if self._stopping or not self._is_line else LinePacer
-        self.pacer = kind(self._judge(net.parameters), patience)
+        self.pacer = (LinePacer if self._is_line else NetworkPacer)(patience)
+        self._follow_residuals()
+        self.pacer.begin(self._judge(net.parameters))
 
     @property
     def threshold(self) -> float:
         """Huber's, in the target's units."""
-        return self._threshold * self.scaling.target_scale
+        return self._threshold * self.rows.scaling.target_scale
 
     @property
     def _loss_unit(self) -> float:
-        scale = self.scaling.target_scale
+        scale = self.rows.scaling.target_scale
         return scale if self.settings.loss == "mae" else scale**2
 
     def _judge(self, parameters: list[Array]) -> float:
-        is_penalized = self.settings.alpha and not self._stopping
+        is_penalized = self.settings.alpha and not self.rows.stopping
         return self._scorer(parameters) + (self._penalty.value(parameters) if is_penalized else 0)
 
     def advance(self, steps: int | None = None) -> Snapshot:
@@ -111,6 +92,12 @@ class Schedule(Stepwise):
                 self.first_rate /= 5
                 self._start()
 
+    def stop(self) -> None:
+        """End here, with the best epoch so far or, before the first has ended, the latest step."""
+        self.finished = True
+        if not self.pacer.best_epoch:
+            self.best_parameters = self._parameters
+
     def _advance(self, steps: int | None) -> Snapshot:
         shot, unit = self._trainer.advance(steps), self._loss_unit
         batch_losses = [loss * unit for loss in shot.batch_losses]
@@ -119,7 +106,7 @@ class Schedule(Stepwise):
         if shot.ends_epoch:
             judged = self._end_epoch(shot)
             self.history.loss.append(shot.loss * unit)
-            if self._stopping:
+            if self.rows.stopping:
                 self.history.validation_loss.append(validation_loss := judged * unit)
         return replace(
             shot, loss=shot.loss * unit, validation_loss=validation_loss, batch_losses=batch_losses
@@ -131,7 +118,7 @@ class Schedule(Stepwise):
         if pacer.observe(judged):
             self.best_parameters = [array.copy() for array in shot.parameters]
         is_milestone = pacer.done or pacer.factor != factor or shot.epoch.bit_count() == 1
-        if is_milestone and not self._trainer.finished and self._refresh_threshold():
+        if is_milestone and not self._trainer.finished and self._follow_residuals():
             pacer.rebase(self._judge(self.best_parameters))
         if settings.rate is None or settings.epochs is None:  # given both, the run is the user's
             share = pacer.factor * annealing(shot.epoch, self.epochs)
@@ -142,13 +129,17 @@ class Schedule(Stepwise):
             self._snap_to_zeros()
         return judged
 
-    def _refresh_threshold(self) -> bool:
-        """Follow the spread of the residuals, as the exact fit does. Return whether it moved."""
-        if self.settings.loss != "huber":
+    def _follow_residuals(self) -> bool:
+        """For robust losses: their typical size, and Huber's threshold. Return whether it moved."""
+        if self.settings.loss not in ("mae", "huber"):
             return False
-        predictions = forward(self.best_parameters, self.activations, self._sample.x)
-        spread = robust_spread(predictions[:, 0] - self._sample.y)
-        threshold = HUBER_SPREADS * max(spread, 1e-6)
+        predictions = forward(self.best_parameters, self.activations, self.rows.sample.x)
+        errors = np.abs(predictions[:, 0] - self.rows.sample.y)
+        self.pacer.typical = float(np.quantile(errors, 0.9)) or math.inf
+        if self.settings.loss == "mae":
+            return False
+        threshold = HUBER_SPREADS * max(robust_spread(errors) or float(errors.mean()), 1e-6)
+        self.pacer.typical *= threshold
         if math.isclose(threshold, self._threshold, rel_tol=0.01 if self._is_line else 0.2):
             return False
         self._threshold = threshold
@@ -169,10 +160,12 @@ class Schedule(Stepwise):
         if not (self._is_line and self._penalty.l1):
             return
         parameters = [array.copy() for array in self.best_parameters]
-        optimizer = SGD(self.settings.stable_rate(self._sample, ENDLESS, self._penalty))
+        optimizer = SGD(self.settings.stable_rate(self.rows.sample, ENDLESS, self._penalty))
         objective = replace(self._objective, threshold=self._threshold)
         course = Course(epochs=10, batch_size=ENDLESS, shuffler=None)
-        for _ in Trainer(parameters, objective, optimizer, self._rows, course, None, self._penalty):
+        for _ in Trainer(
+            parameters, objective, optimizer, self.rows.training, course, None, self._penalty
+        ):
             pass
         if self._judge(parameters) <= self.pacer.best:
             self.best_parameters = parameters

@@ -1,13 +1,11 @@
 """What the user asked of descent, and the choices made where they asked nothing."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from fitline.block import Layout
-from fitline.descent.automatic.scaling import Census, Scaling
+from fitline.descent.automatic.scaling import Scaling
 from fitline.descent.objectives import Penalty
 from fitline.descent.optimizers import OPTIMIZERS, Adam, Optimizer
 from fitline.descent.rows import Rows
@@ -39,17 +37,6 @@ class Settings:
     seed: int = 0
     record_batches: bool = False
 
-    def scaling_for(self, layout: Layout, census: Census, left_out: Iterable[int]) -> Scaling:
-        if self.scale:
-            scaling = Scaling.standard(layout, census, self.loss, is_line=not self.hidden)
-        else:
-            scaling = Scaling.none(layout, census)
-        scaling.scales[[position - 1 for position in left_out]] = np.inf
-        # A rate of the user's is meant for standardized terms, and L1 acts on each term alone.
-        if self.hidden or not self.scale or self.rate is not None or self.alpha * self.l1_ratio:
-            return scaling
-        return scaling.decorrelated(self.alpha)
-
     def batch_size_for(self, rows: int) -> int:
         """About a hundred steps an epoch, within the sizes that are efficient."""
         chosen = self.batch_size or min(max(2 ** round(math.log2(rows / 100)), 32), 256)
@@ -66,11 +53,8 @@ class Settings:
 
     def new_optimizer(self, rate: float) -> Optimizer:
         optimizer = OPTIMIZERS[self.optimizer](lr=rate)
-        if self.momentum is not None:
-            if isinstance(optimizer, Adam):
-                optimizer.betas = (self.momentum, optimizer.betas[1])
-            else:
-                optimizer.momentum = self.momentum
+        if self.momentum is not None and not isinstance(optimizer, Adam):
+            optimizer.momentum = self.momentum
         return optimizer
 
     def penalty_for(self, scaling: Scaling) -> Penalty:
