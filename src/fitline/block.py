@@ -34,8 +34,13 @@ class Block:
 
     def take(self, index: slice | Integers | Mask) -> "Block":
         parts = (getattr(self, field.name) for field in fields(self))
-        taken: list[Any] = [None if part is None else part[index] for part in parts]
+        taken: list[Any] = [None if part is None else _rows_of(part, index) for part in parts]
         return Block(*taken)
+
+    def group(self, group: int) -> "Block":
+        if self.groups is None:
+            return self.within([group])
+        return self.take(np.flatnonzero(self.groups == group))
 
     def within(self, groups: Sequence[int]) -> "Block":
         """The rows that belong to any of these groups."""
@@ -51,6 +56,15 @@ class Block:
         columns = ([getattr(block, field.name) for block in blocks] for field in fields(Block))
         joined: list[Any] = [None if c[0] is None else np.concatenate(c) for c in columns]
         return Block(*joined)
+
+
+def _rows_of(array: NDArray[Any], index: slice | Integers | Mask) -> NDArray[Any]:
+    """`array[index]`, but `take` is several times faster on a contiguous matrix."""
+    if isinstance(index, slice) or index.dtype == np.bool_:
+        return array[index]
+    if array.flags.c_contiguous:
+        return array.take(index, axis=0)
+    return array.T.take(index, axis=1).T if array.flags.f_contiguous else array[index]
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,7 @@ def test_numbers_are_days_only_under_the_name_of_a_date(read, saved):
         (["1.5", "1e999", "2"], "'1e999' in line 3 of t.csv, which is infinite"),
         (["5 kg", "6 kg", "300 g"], "'300 g' in line 4 of t.csv, unlike '5 kg'"),
         (["950", "800", "1.2k"], "'1.2k' in line 4"),
+        (["5万", "6万", "面议"], "'面议' in line 4"),
         (["$5", "$6", "€7"], "'€7' in line 4"),
         (["1,5", "2,5", "3.5"], "'3.5' in line 4.*--decimal"),
         (["1,200", "3"], "'1,200' in line 2.*decimals or thousands.*--decimal"),
@@ -119,6 +120,15 @@ def test_what_cannot_be_read_is_refused_with_its_line(column, cells, message, ti
 def test_text_in_most_rows_does_not_hide_a_column_of_numbers(column):
     with pytest.raises(FitlineError, match="'unknown' in line 2"):
         column(["unknown"] * 30 + ["1.5", "2.5", "3.5", "4.5", "7"])
+
+
+def test_levels_are_tidied_among_very_many(column):
+    names = [f"用户{n}" for n in range(3000)]
+    late = column([*names, " a", "ｂ", "e\u0301", "TRUE", "7.0", " "]).columns["x"]
+    assert late == [*names, "a", "b", "é", "true", "7", None]
+    codes = [f"{n:05}" for n in range(3000)]
+    assert column([*codes, "7"], column(codes).readings["x"]).columns["x"] == [*codes, "00007"]
+    assert column(["007", "1.5"], "category").columns["x"] == ["007", "1.5"]
 
 
 def test_codes_that_are_often_all_digits_are_labels(column):

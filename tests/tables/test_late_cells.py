@@ -69,6 +69,11 @@ def test_a_late_third_word_is_no_truth_value(column):
     assert not column(["yes", "no"] * EARLY + ["maybe"]).readings["x"].boolean
 
 
+def test_a_late_second_truth_value_completes_the_pair(column):
+    reading = column(["Yes"] * EARLY + ["No"]).readings["x"]
+    assert (reading.boolean, reading.truths) == (True, "No/Yes")
+
+
 def test_a_clean_file_is_read_once(column):
     assert column(["1"] * EARLY + ["2.5", "", "NA"]).runs == 1
 

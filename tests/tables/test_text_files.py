@@ -96,6 +96,11 @@ def test_a_single_column(read, saved, text, values):
     assert read(saved(text)).columns == {text.split("\n")[0]: values}
 
 
+@pytest.mark.parametrize("label", ["x^2", "x\u0680"])
+def test_text_is_never_taken_for_compressed_bytes(read, saved, label):
+    assert read(saved(f"g,y\n{label},1\nb,2\n")).columns == {"g": [label, "b"], "y": [1, 2]}
+
+
 def test_quotes_as_people_type_them(read, saved):
     found = read(saved('size,name\n1,pipe 5" wide\n2, "a, b"\n3,6" or "7"\n'))
     assert found.columns["name"] == ['pipe 5" wide', "a, b", '6" or "7"']

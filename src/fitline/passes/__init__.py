@@ -1,0 +1,1 @@
+"""Passes over the blocks of a table, wherever they run."""

@@ -171,6 +171,9 @@ class DelimitedTable(SettlingTable):
         position, width = self._file.positions[name], self._file.width
         return [row[position] for row in self._sample if len(row) == width]
 
+    def forget_first_cells(self) -> None:
+        self._sample = []
+
     def rows_read(self) -> int | None:
         counts = [piece.rows for piece in self._pieces]
         return None if None in counts else sum(filter(None, counts))

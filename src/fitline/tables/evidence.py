@@ -15,7 +15,6 @@ from fitline.tables.table import ReadOptions
 
 is_whole = re.compile(r"[0-9]+").fullmatch
 is_plain = re.compile(r"-?[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?").fullmatch
-_ENOUGH = 40  # plain numbers that stand for the rest
 
 
 class Stray(Exception):
@@ -60,10 +59,14 @@ class Evidence:
     @cached_property
     def numbers(self) -> dict[str, Number]:
         cells = list(self.counts)
-        if self.is_plain and len(cells) > _ENOUGH:
+        if self.is_plain:
             # Plain numbers differ only in their decimals and size, so one of each shape will do.
-            shapes = {(c[0] == "0", c.find("."), len(c)): c for c in reversed(cells)}
-            cells = [cells[0], *shapes.values()]
+            shapes: dict[tuple[object, ...], str] = {}
+            for cell in cells:
+                size = abs(float(cell))
+                shape = size < 1, size <= 1, cell.find("."), len(cell), cell[-3:].isdigit()
+                shapes.setdefault(shape, cell)
+            cells = list(shapes.values())
         return {cell: number for cell in cells if (number := spelled_number(cell))}
 
     @cached_property

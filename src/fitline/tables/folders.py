@@ -1,6 +1,6 @@
 """Several files with the same columns, read as one table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -30,11 +30,15 @@ class ReorderedPiece:
 
 
 class FolderTable(SettlingTable):
-    def __init__(self, name: str, files: Sequence[SettlingTable], scratch: Scratch) -> None:
-        first = files[0]
+    def __init__(self, name: str, opened: Iterator[SettlingTable], scratch: Scratch) -> None:
+        first = next(opened)
+        files = [first]
         super().__init__(name, first.columns, first.options)
-        for other in files[1:]:
+        for other in opened:
             _check_same_columns(first, other)
+            files.append(other)
+            if len(files) > _FILES_SAMPLED:
+                other.forget_first_cells()
         self._files, self._scratch = files, scratch
         self.is_text = any(file.is_text for file in files)
         self.is_workbook = all(file.is_workbook for file in files)

@@ -13,6 +13,7 @@ from fitline.tables.table import Kind, Reading
 from fitline.tables.truths import TRUE_AND_FALSE, truth_of, truth_pair
 
 _DATE_NAME = re.compile(r"(?i)(?<![a-z])(date|datum)$|^date(?![a-z])|(?-i:[a-z]Date$)|日期$").search
+_MULTIPLES = {"", "k", "万", "万元", "亿"}
 _MANY_VALUES = 12  # fewer than this, with an unknown suffix, are labels such as 1Story
 
 
@@ -42,7 +43,8 @@ def _kind(name: str, cells: Evidence, context: Context) -> Kind:
     units = Counter(number.unit for number in cells.numbers.values())
     if cells.is_numeric and len(units) == 1:
         return "number"
-    measures = {u for u, count in units.items() if not u or u in MEASURES or count >= _MANY_VALUES}
+    enough = _MANY_VALUES if len(units) > 1 else _MANY_VALUES // 2
+    measures = MEASURES | _MULTIPLES | {unit for unit, count in units.items() if count >= enough}
     amounts = [cell for cell, number in cells.numbers.items() if number.unit in measures]
     return "number" if cells.are_most(amounts) and not _are_codes(cells, amounts) else "category"
 
@@ -234,7 +236,8 @@ def _category_reading(
         widths = set(map(len, cells.counts))
         width = widths.pop() if len(widths) == 1 else 0
         return Reading("category", zero_padded=True, numeric=True, code_width=width, tentative=True)
-    if cells.is_numeric and not any(number.unit for number in cells.numbers.values()):
+    has_codes = any(map(ZERO_LED.fullmatch, cells.counts))
+    if cells.is_numeric and not has_codes and not any(n.unit for n in cells.numbers.values()):
         if decimal := _decimal_of_labels(cells, None, context):
             return Reading("category", numeric=True, decimal=decimal, tentative=True)
     elif len(cells.dates) == len(cells.counts) == len(cells.seen):

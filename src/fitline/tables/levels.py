@@ -15,8 +15,8 @@ from fitline.tables.truths import truth_of
 
 _NARROW_LETTERS = {ord(c) + 0xFEE0: c for c in string.ascii_letters + string.digits} | {0xA0: " "}
 _WHOLE_WITH_POINT = re.compile(r"-?[0-9]+\.0+")
-# Text that `level_of` returns as it is, unless the reading says more.
-_SETTLED = r"^[!-~]*[A-Za-z][ -~]*[!-~]$"
+# All that `level_of` may change in a column of words, apart from accents written separately.
+_UNTIDY = r"(?i)^[\s\x1c-\x1f]|[\s\x1c-\x1f]$|^$|[\xa0０-９ａ-ｚ]|\.0+$|^(true|false)$"
 _MANY = 2_000
 
 
@@ -57,6 +57,8 @@ def to_levels(cells: pl.Series, reading: Reading) -> pl.Series:
     if reading.date_order:
         return date_text(to_dates(cells, reading))
     written = _worth_a_look(cells, reading)
+    if reading.tentative:
+        _check(written, reading)
     levels = {cell: level_of(cell, reading) for cell in written}
     changed = {cell: level for cell, level in levels.items() if level != cell}
     if not changed:
@@ -67,19 +69,18 @@ def to_levels(cells: pl.Series, reading: Reading) -> pl.Series:
 
 
 def _worth_a_look(cells: pl.Series, reading: Reading) -> list[str]:
-    """The distinct cells, less those that need no change if there are very many."""
+    """The distinct cells; but of very many, such as identifiers, only those that may change."""
     if len(cells) < _MANY:
-        written = distinct(cells)
-    else:
-        unique = cells.unique().drop_nulls()
-        if len(unique) > _MANY and not (reading.numeric or reading.truths):
-            _check_words(unique.head(EXAMPLES).to_list() if reading.tentative else [])
-            may_change = ~unique.str.contains(_SETTLED) | unique.str.contains("(?i)^(true|false)$")
-            return unique.filter(may_change).to_list()
-        written = unique.to_list()
-    if reading.tentative:
-        _check(written, reading)
-    return written
+        return distinct(cells)
+    unique = cells.unique().drop_nulls()
+    if len(unique) < _MANY or reading.truths:
+        return unique.to_list()
+    if reading.numeric:
+        width = f"{{{reading.code_width}}}" if reading.code_width else "+"
+        tidy = f"^[0-9]{width}$" if reading.zero_padded else "^[1-9][0-9]*$"
+        return unique.filter(~unique.str.contains(tidy)).to_list()
+    is_untidy = unique.str.contains(_UNTIDY) | (unique != unique.str.normalize("NFC"))
+    return unique.head(EXAMPLES).to_list() + unique.filter(is_untidy).to_list()
 
 
 def _check(written: list[str], reading: Reading) -> None:

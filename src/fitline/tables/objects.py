@@ -1,7 +1,7 @@
 """Python's arrays, frames, dicts and lists, as columns."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
@@ -239,7 +239,8 @@ def _object_column(name: str, values: Sequence[Any]) -> Column:
     types = set(map(type, values))
     if types <= {float, int}:
         array = np.array(values)
-        return array if array.dtype.kind in _NUMERIC else array.astype(np.float64)
+        is_held = array.dtype.kind in _NUMERIC  # or else some integer has over 64 bits
+        return array if is_held else pl.Series(name, list(map(_text, values)))
     if types <= {str, type(None)} and str in types:
         return pl.Series(name, values, pl.String)
     values = [None if _is_blank(value) else value for value in values]
@@ -258,7 +259,7 @@ def _all_are(types: Iterable[type], *kinds: type) -> bool:
 
 
 def _is_nested(value: object) -> bool:
-    return isinstance(value, list | tuple | set | dict | np.ndarray | complex)
+    return isinstance(value, list | tuple | set | dict | np.ndarray | complex | Iterator)
 
 
 def _is_blank(value: object) -> bool:

@@ -33,10 +33,10 @@ def open_path(written: str, options: ReadOptions) -> SettlingTable:
             return _open_file(path.absolute(), path.name, options, scratch)
         files = _files_in(path) if path.is_dir() and written else _files_matching(written)
         names = _short_names(files)
-        tables = [
+        tables = (
             _open_file(file.absolute(), name, options, scratch, _is_partitioned(file, path))
             for file, name in zip(files, names, strict=True)
-        ]
+        )
         return FolderTable(written, tables, scratch)
     except BaseException as error:
         scratch.close()

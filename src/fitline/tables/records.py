@@ -20,6 +20,7 @@ Bits = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
 Positions = NDArray[np.intp]
 _ONE, _LAST = np.uint64(1), np.uint64(63)
+_CACHED_BYTES = 1 << 19
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 
@@ -88,14 +89,12 @@ def _mended(data: bytes, delimiter: str, width: int) -> Records:
 
 def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
     text = np.frombuffer(data, np.uint8)
-    flags = _flags_for(text)
-    newlines = _where(text, _NEWLINE, flags)
-    ends = np.flatnonzero(flags)
+    newlines, delimiters = _where(text, _NEWLINE, delimiter)
+    ends = _positions(newlines)
     lines = np.arange(len(ends))
-    delimiters = _where(text, delimiter, flags)
-    returns = _where(text, _RETURN, flags) if b"\r" in data else np.zeros_like(newlines)
+    returns = _where(text, _RETURN)[0] if b"\r" in data else np.zeros_like(newlines)
     if b'"' in data:
-        quoted = _quoted(_where(text, _QUOTE, flags), delimiters | newlines | returns)
+        quoted = _quoted(_where(text, _QUOTE)[0], delimiters | newlines | returns)
         if quoted is None:
             return None
         delimiters &= ~quoted
@@ -106,8 +105,9 @@ def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
     has_lone_return = returns.any() and (_after(returns) & ~newlines).any()
     if has_lone_return or (ends - starts).max() > limits.CELL_BYTES:
         return None
-    empty = _empty_rows(data, starts, ends, delimiter, width)
     is_right = np.diff(_count_before(delimiters, ends), prepend=0) == width - 1
+    doubtful = np.flatnonzero(~is_right | (ends - starts <= 4 * width))
+    empty = _empty_rows(data, doubtful, starts, ends, delimiter) if width > 1 else []
     is_right[empty] = True
     if not is_right.all():
         return None
@@ -117,14 +117,24 @@ def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
     return Records(data, lines, len(empty))
 
 
-def _flags_for(text: Bytes) -> Mask:
-    return np.zeros(len(text) + -len(text) % 64, bool)
+def _where(text: Bytes, *wanted: int) -> list[Bits]:
+    """For each wanted byte, one bit for each position of the text, set where it stands."""
+    masks = np.zeros((len(wanted), -(-len(text) // 64) * 8), np.uint8)
+    for start in range(0, len(text), _CACHED_BYTES):
+        part = text[start : start + _CACHED_BYTES]
+        for mask, byte in zip(masks, wanted, strict=True):
+            packed = np.packbits(part == byte, bitorder="little")
+            mask[start // 8 : start // 8 + len(packed)] = packed
+    return list(masks.view("<u8"))
 
 
-def _where(text: Bytes, byte: int, flags: Mask) -> Bits:
-    """One bit for each byte of the text, set where it is this one."""
-    np.equal(text, byte, out=flags[: len(text)])
-    return np.packbits(flags, bitorder="little").view("<u8")
+def _positions(bits: Bits) -> Positions:
+    octets = bits.view(np.uint8)
+    at = np.flatnonzero(octets != 0)
+    found = octets[at]
+    if (np.bitwise_count(found) > 1).any():
+        return np.flatnonzero(np.unpackbits(octets, bitorder="little").view(bool))
+    return at * 8 + np.bitwise_count(found - np.uint8(1))
 
 
 def _after(bits: Bits) -> Bits:
@@ -161,16 +171,13 @@ def _count_before(bits: Bits, positions: Positions) -> Positions:
 
 
 def _empty_rows(
-    data: bytes, starts: Positions, ends: Positions, delimiter: int, width: int
+    data: bytes, rows: Positions, starts: Positions, ends: Positions, delimiter: int
 ) -> list[int]:
-    if width == 1:
-        return []
     filler = bytes([delimiter]) + b' \t\r\n"'
     is_filler = np.zeros(256, bool)
     is_filler[list(filler)] = True
     text = np.frombuffer(data, np.uint8)
-    rows = np.flatnonzero(is_filler[text[starts]])
-    for offset in (1, 2, 3):
+    for offset in range(4):
         rows = rows[is_filler[text[np.minimum(starts[rows] + offset, ends[rows])]]]
     return [row for row in rows.tolist() if not data[starts[row] : ends[row]].strip(filler)]
 
@@ -181,9 +188,8 @@ def columns_with(marked: Mask, text: Bytes, delimiter: str, width: int) -> set[i
     starts = np.append(starts, 0) if marked[0] else starts
     if not len(starts):
         return set()
-    flags = _flags_for(text)
-    edges = _where(text, _NEWLINE, flags) | _where(text, ord(delimiter), flags)
-    edges &= ~_between(_where(text, _QUOTE, flags))
+    newlines, delimiters, quotes = _where(text, _NEWLINE, ord(delimiter), _QUOTE)
+    edges = (newlines | delimiters) & ~_between(quotes)
     return set(np.flatnonzero(np.bincount(_count_before(edges, starts) % width)).tolist())
 
 

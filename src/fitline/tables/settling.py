@@ -38,6 +38,9 @@ class SettlingTable(Table):
         """What there is to say about the source itself, as far as it has been read."""
         return []
 
+    def forget_first_cells(self) -> None:
+        """Free the sample, which in a folder is needed of the first few files only."""
+
     def rows_read(self) -> int | None:
         return self.height
 

@@ -150,9 +150,15 @@ class TextPiece:
         keys = {name: str(file.positions[name]) for name in names}
         schema: dict[str, type[pl.DataType]] = dict.fromkeys(map(str, range(file.width)), pl.String)
         schema.update({keys[name]: pl.Float64 for name in floats})
-        comma = decimal == ","
+        # polars takes text that starts like x^2 for a zlib stream.
+        is_shielded = data.startswith(b"x")
         rows = pl.scan_csv(
-            data, has_header=False, separator=file.delimiter, schema=schema, decimal_comma=comma
+            b"\n" + data if is_shielded else data,
+            skip_lines=int(is_shielded),
+            has_header=False,
+            separator=file.delimiter,
+            schema=schema,
+            decimal_comma=decimal == ",",
         )
         frame = rows.select(keys.values()).collect()
         frame.columns = list(keys)

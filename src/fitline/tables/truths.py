@@ -1,6 +1,6 @@
 """The usual words for true and false."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from fitline.tables.cells import narrowed
 
@@ -13,15 +13,11 @@ def truth_of(cell: str) -> bool | None:
     return _TRUTHS.get(narrowed(cell).strip().casefold())
 
 
-def truth_pair(cells: Iterable[str]) -> str:
-    """The two words, as first written, if these cells hold both truth values and nothing else."""
-    words: dict[bool, str] = {}
-    for cell in cells:
-        truth = truth_of(cell)
-        if truth is None:
-            return ""
-        words.setdefault(truth, narrowed(cell).strip())
-    pair = "/".join(words.get(truth, "") for truth in (False, True))
-    if pair.casefold() == TRUE_AND_FALSE:
-        return TRUE_AND_FALSE  # each program saves these two in a letter case of its own
-    return pair if pair.casefold() in _PAIRS else ""
+def truth_pair(cells: Collection[str]) -> str:
+    """The pair of words that these cells come from, if any, in the letter case of the first."""
+    words = {narrowed(cell).casefold() for cell in cells}
+    pair = next((pair for pair in _PAIRS if words and words <= set(pair.split("/"))), "")
+    if pair in ("", TRUE_AND_FALSE):
+        return pair  # each program saves true and false in a letter case of its own
+    first = next(iter(cells))
+    return pair if first.islower() else pair.upper() if first.isupper() else pair.title()

@@ -1,6 +1,6 @@
 """A second thread for large batches, called in only while it makes training faster."""
 
-import threading
+import _thread
 import time
 from collections.abc import Callable
 
@@ -41,7 +41,8 @@ class Assistant:
         try:
             if assisted:
                 self._mailbox[0] = code.IDLE
-                threading.Thread(target=self._assist, name="fitline assistant").start()
+                # Unlike Thread.start, this does not wait for the new thread to be given a core.
+                _thread.start_new_thread(self._assist, ())
             done = lead(assisted)
         finally:
             # The assistant sees this and leaves. Waiting for it could cost a whole time slice.

@@ -41,9 +41,13 @@ def _row_at(job, position):
 
 @inlined
 def _fetch_ahead(job, position):
-    """Shuffled rows miss the cache, so each is asked for some time before it is needed."""
-    if job.order and position + job.rows_ahead < job.row_count:
-        row = _row_at(job, position + job.rows_ahead)
+    """Shuffled rows miss the cache. Asking early, and for many at once, overlaps the waits."""
+    if not job.order or position & (job.rows_ahead - 1):
+        return
+    ahead = position + job.rows_ahead
+    stop = ahead + job.rows_ahead if ahead + job.rows_ahead < job.row_count else job.row_count
+    while ahead < stop:
+        row = _row_at(job, ahead)
         x = shift(reals(job, job.x), row * job.inputs)
         i = 0
         while i < job.inputs:
@@ -53,6 +57,7 @@ def _fetch_ahead(job, position):
         prefetch(reals(job, job.y), row * job.targets)
         if job.row_weights:
             prefetch(reals(job, job.row_weights), row)
+        ahead += 1
 
 
 @inlined

@@ -3,7 +3,8 @@
 
 A large batch is always cut into the same two shares. The leading thread offers the second to an
 assistant, and takes it back if nobody has come for it. So the result never depends on the threads,
-and the leader never waits for an assistant that has not started.
+and the leader never waits for an assistant that has not started. If either is kept waiting, the
+other has lost its core, and they part.
 """
 
 import numpy as np
@@ -41,8 +42,11 @@ def _in_shares(job, layers, task, start, middle, stop):
     total = 0.0
     for share in range(job.shares):
         if share and offered and not change_state(job.mailbox, code.OFFERED, code.IDLE):
+            spins = 0
             while read_state(job.mailbox) == code.TAKEN:
-                pass
+                spins += 1
+            if spins > job.patience:
+                change_state(job.mailbox, code.IDLE, code.CLOSED)
             return total + job.task_loss
         first, last = (middle, stop) if share else (start, middle)
         total += _do_share(job, layers, task, share, first, last, share == 1)
@@ -52,14 +56,19 @@ def _in_shares(job, layers, task, start, middle, stop):
 @merged
 def _assist(job, layers):
     share = job.shares - 1
+    spins = 0
     while True:
         state = read_state(job.mailbox)
         if state == code.CLOSED:
             return
+        spins += 1
+        if spins > job.patience:
+            change_state(job.mailbox, code.IDLE, code.CLOSED)
         if state == code.OFFERED and change_state(job.mailbox, code.OFFERED, code.TAKEN):
             start, stop = job.task_start, job.task_stop
             job.task_loss = _do_share(job, layers, job.task, share, start, stop, share == 0)
             change_state(job.mailbox, code.TAKEN, code.IDLE)
+            spins = 0
 
 
 @inlined
@@ -93,6 +102,8 @@ def run(jobs, layers, task, most_rows, most_steps):
     limit = job.position + most_rows
     job.steps = 0
     while job.steps < most_steps and job.position < limit:
+        if job.assisted and job.steps and read_state(job.mailbox) == code.CLOSED:
+            return
         if task != code.UPDATE:
             start = job.position
             rows = min(job.row_count - start, job.batch_size - job.filled, job.stretch)

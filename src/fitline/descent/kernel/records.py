@@ -54,6 +54,6 @@ def job_record(real: np.dtype[Any]) -> np.dtype[np.void]:
         this_step=(real, "scale step_size pull_size correction"),
         progress=(np.int64, "position filled steps diverged"),
         totals=(np.float64, "batch_loss total_loss"),
-        offer=(np.int64, "assisted task task_start task_stop"),
+        offer=(np.int64, "assisted patience task task_start task_stop"),
         answer=(np.float64, "task_loss"),
     )

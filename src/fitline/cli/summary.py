@@ -1,0 +1,139 @@
+"""A result on the screen."""
+
+import shlex
+from collections.abc import Iterable
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from fitline.cli.terminal import console, plain
+from fitline.errors import counted
+from fitline.results import wording
+from fitline.results.equation import equation
+from fitline.results.result import Result, Scores
+from fitline.results.wording import TextTable, figure
+
+_TABLE_TERMS = 20
+_EQUATION_TERMS = 8
+_LEADING_COLUMNS = 10
+_CONFUSION_CLASSES = 6
+_SHORTEST_NAMES = 16
+
+
+class Screen:
+    def __init__(self) -> None:
+        self.console = console()
+
+    def say(self, text: str = "", style: str = "", bullet: str = "") -> None:
+        lines = Text(plain(text), style).wrap(self.console, max(20, self.console.width - len(bullet)))
+        for index, line in enumerate(lines):
+            line.rstrip()
+            self.console.print(Text(" " * len(bullet) if index else bullet) + line, soft_wrap=True)
+
+    def heading(self, text: str) -> None:
+        self.say()
+        self.say(text, "bold")
+
+    def table(self, table: TextTable) -> None:
+        """Laid out here, since Rich takes a millisecond a row and cuts figures short to fit."""
+        rows = [[plain(cell) for cell in row] for row in (table.headings, *table.rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        room = self.console.width - sum(widths[1:]) - 2 * len(widths)
+        widths[0] = min(widths[0], max(room, _SHORTEST_NAMES))
+
+        def line(name: str, *figures: str) -> str:
+            # A name that is too long gets a line of its own, and so is never cut.
+            gap = widths[0] - cell_len(name)
+            start = name + " " * gap if gap >= 0 else f"{name}\n  {' ' * widths[0]}"
+            cells = (" " * (w - cell_len(c)) + c for c, w in zip(figures, widths[1:], strict=True))
+            return "  ".join(["", start, *cells]).rstrip()
+
+        self.console.print(Text(line(*rows[0]), "dim"), soft_wrap=True)
+        self.console.file.write("".join(f"{line(*row)}\n" for row in rows[1:]))
+
+    def notes(self, messages: Iterable[str]) -> None:
+        for index, message in enumerate(messages):
+            if not index:
+                self.heading("Notes")
+            self.say(message, bullet="  • ")
+
+
+def print_summary(result: Result, saved_as: str | None) -> None:
+    """One screen, however wide the model is."""
+    screen, terms = Screen(), len(result.terms.names)
+    _opening(screen, result, _CONFUSION_CLASSES, _EQUATION_TERMS)
+    if 0 < terms <= _TABLE_TERMS:
+        screen.say()
+        screen.table(wording.term_table(result))
+        if len(leading := list(result.diagnostics.importance.items())[:3]) > 1:
+            effects = ", ".join(f"{name} (± {figure(size)})" for name, size in leading)
+            screen.say()
+            screen.say(f"Largest typical effects: {effects}")
+    else:
+        screen.heading("The columns that matter most")
+        screen.table(wording.importance_table(result, _LEADING_COLUMNS))
+    if line := wording.statistics_line(result):
+        screen.say(line[0].upper() + line[1:], "dim")
+    screen.notes(wording.grouped_notes(result.notes))
+    screen.say()
+    if saved_as:
+        screen.say(f"Saved. To see every term and note: fitline show {shlex.quote(saved_as)}", "dim")
+    else:
+        screen.say("To see more, add --out model.json, then run: fitline show model.json", "dim")
+
+
+def print_everything(result: Result) -> None:
+    screen, found = Screen(), result.diagnostics
+    _opening(screen, result, len(result.blueprint.target.classes), 5 * _EQUATION_TERMS)
+    if result.terms.names:
+        screen.heading("Terms")
+        screen.table(wording.term_table(result))
+    if line := wording.statistics_line(result):
+        screen.heading("Statistics")
+        screen.say(line, bullet="  ")
+    if found.importance:
+        screen.heading("Columns, by how much they move the prediction")
+        screen.table(wording.importance_table(result))
+    if len(found.variance_inflation) > 1:
+        screen.heading("Variance inflation (over 10, other terms nearly determine this one)")
+        ranked = sorted(found.variance_inflation.items(), key=lambda pair: -pair[1])
+        screen.table(TextTable(["Term", "Factor"], [[name, figure(x, 3)] for name, x in ranked]))
+    if found.influential_rows:
+        examined = found.influence_rows_examined
+        whole = examined == result.rows.get("train", result.rows["used"])
+        screen.heading("Most influential rows" + ("" if whole else f", in a sample of {examined:,}"))
+        rows = [[f"{r.row:,}", figure(r.cooks_distance, 3)] for r in found.influential_rows]
+        screen.table(TextTable(["Data row", "Cook's distance"], rows))
+    screen.notes(note.message for note in result.notes)
+
+
+def print_evaluation(result: Result, scores: Scores) -> None:
+    screen, (read, used) = Screen(), scores["rows"].values()
+    screen.say(f"{result.blueprint.target.name}: {wording.model_name(result)}", "bold")
+    sets = {f"On {counted(used, 'row')} of this table": scores}
+    if held_out := result.scores["held_out"]:
+        sets["Held out when it was fitted"] = held_out
+    screen.say()
+    screen.table(wording.scores_as_table(sets))
+    if "confusion" in scores:
+        screen.say()
+        screen.table(wording.confusion_table(result.blueprint.target.classes, scores))
+    messages = [note["message"] for note in scores["notes"]]
+    if read > used:
+        messages.append(f"Left out {counted(read - used, 'row')} with no target or no prediction.")
+    screen.notes(messages)
+
+
+def _opening(screen: Screen, result: Result, most_classes: int, most_terms: int) -> None:
+    classes = result.blueprint.target.classes
+    screen.say(f"{result.blueprint.target.name}: {wording.model_name(result)}", "bold")
+    screen.say(wording.extent(result), "dim")
+    screen.say()
+    screen.table(wording.score_table(result))
+    scores = result.scores["held_out"] or result.scores["train"] or {}
+    if "confusion" in scores and len(classes) <= most_classes:
+        screen.say()
+        screen.table(wording.confusion_table(classes, scores))
+    if len(result.terms.names) <= most_terms and (text := equation(result)):
+        screen.say()
+        screen.say(text, "cyan", bullet="  ")

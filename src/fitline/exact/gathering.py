@@ -1,0 +1,62 @@
+"""The pass that every fit starts with: moments for each fold, the extent, and a seeded sample."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fitline.block import Block
+from fitline.exact.moments import Basis, Extent, Moments, moments_of
+from fitline.passes.blocks import Passes
+from fitline.passes.split import draw_rows
+
+SAMPLE_ROWS = 20_000
+# Up to this size the sample is the whole table, which also spares a copy.
+WHOLE_ROWS = 3 * SAMPLE_ROWS
+
+
+@dataclass
+class Gathered:
+    groups: list[Moments]
+    extent: Extent
+    sample: list[Block]
+
+    def merge(self, later: "Gathered") -> "Gathered":
+        self.groups = [a + b for a, b in zip(self.groups, later.groups, strict=True)]
+        self.extent.include(later.extent.low, later.extent.high)
+        self.sample += later.sample
+        return self
+
+
+def sample_share(rows: int) -> float:
+    # A little over, since rows that are left out make the count vary.
+    return 1.0 if rows <= WHOLE_ROWS else 1.025 * SAMPLE_ROWS / rows
+
+
+def sample_of(block: Block, share: float, seed: int) -> Block:
+    if share >= 1:
+        return block
+    first, stop = int(block.rows[0]), int(block.rows[-1]) + 1
+    drawn = draw_rows(share, first, stop, seed)
+    if stop - first == len(block):
+        return block.take(drawn - first)
+    places = np.searchsorted(block.rows, drawn)
+    return block.take(places[block.rows[places] == drawn])
+
+
+def gather(passes: Passes, basis: Basis, rows: int, *, precise: bool) -> Gathered:
+    split = passes.recipe.split
+    work = partial(_gather_block, basis, split.groups, sample_share(rows), split.seed, precise)
+    gathered = passes.following(precise=precise).fold(work, Gathered.merge)
+    if rows > WHOLE_ROWS:
+        gathered.sample = [Block.join(gathered.sample)]
+    return gathered
+
+
+def _gather_block(
+    basis: Basis, groups: int, share: float, seed: int, precise: bool, block: Block
+) -> Gathered:
+    extent = Extent.empty(basis)
+    parts = (block.group(group) for group in range(groups))
+    moments = [moments_of(part, basis, precise=precise, extent=extent) for part in parts]
+    return Gathered(moments, extent, [sample_of(block, share, seed)])

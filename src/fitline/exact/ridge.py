@@ -1,0 +1,96 @@
+"""Ridge regression from moments, for a whole path of strengths at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.block import Floats, Integers
+from fitline.exact.moments import Moments
+from fitline.linear import Linear
+
+# Terms are standardized, so one grid serves every table.
+RIDGE_ALPHAS: Floats = np.logspace(3, -7, 41)
+
+
+@dataclass(frozen=True)
+class Standardized:
+    """Least squares as `w @ gram @ w / 2 - w @ pull`, in the units that penalties act on.
+
+    Numbers have a unit standard deviation, each level is 0 or 1, and the intercept is eliminated.
+    """
+
+    moments: Moments
+    columns: Integers  # the dense columns that vary
+    scales: Floats
+    gram: Floats
+    pull: Floats
+
+    @staticmethod
+    def of(moments: Moments) -> "Standardized":
+        layout, variances = moments.basis.layout, moments.variances[:-1]
+        squares = np.diagonal(moments.cross[0])[:-1] / moments.weight
+        varies = variances > 1e-13 * squares
+        columns = 1 + np.flatnonzero((varies if layout.intercept else squares > 0)[1:])
+        spreads = np.sqrt(np.where(varies, variances, squares)[columns])
+        scales = np.where(columns <= layout.numbers, spreads, 1.0)
+        products = moments.covariance() if layout.intercept else moments.cross[0] / moments.weight
+        gram = products[np.ix_(columns, columns)] / np.outer(scales, scales)
+        return Standardized(moments, columns, scales, gram, products[columns, -1] / scales)
+
+    def linear(self, slopes: Floats, absorbed: Floats | None = None) -> Linear:
+        """The models, one an output, that have these columns of standardized slopes."""
+        moments, basis = self.moments, self.moments.basis
+        dense = np.zeros((len(basis.dense), slopes.shape[1]))
+        dense[self.columns] = slopes / self.scales[:, None]
+        effects = np.zeros((0, slopes.shape[1])) if absorbed is None else absorbed
+        if basis.layout.intercept:
+            totals = moments.cross[0, 0]
+            explained = totals[:-1] @ dense + moments.sums[0, :, 0] @ effects
+            dense[0] = (totals[-1] - explained) / moments.weight
+        return moments.linear(basis.unshift(dense, effects))
+
+
+def ridge_path(moments: Moments, alphas: Floats) -> Linear:
+    """One output for each strength."""
+    problem = Standardized.of(moments)
+    if moments.basis.absorbed is not None:
+        return _absorbing_path(problem, alphas)
+    values, vectors = _spectrum(problem.gram, moments.rows)
+    along = vectors.T @ problem.pull
+    return problem.linear(vectors @ (along[:, None] / (values[:, None] + alphas)))
+
+
+def _spectrum(gram: Floats, rows: int) -> tuple[Floats, Floats]:
+    """The eigenvalues that rounding did not make, and their vectors."""
+    if len(gram) > max(500, 2 * rows):
+        # The rank is at most the rows, so a pivoted Cholesky factor is far smaller than the matrix.
+        from scipy.linalg.lapack import dpstrf
+
+        upper, pivots, rank, _ = dpstrf(gram)
+        factor = np.triu(upper[:rank])[:, np.argsort(pivots)]
+        _, singular, vectors = np.linalg.svd(factor, full_matrices=False)
+        return np.asarray(singular**2), vectors.T
+    values, vectors = np.linalg.eigh(gram)
+    real = values > 1e-15 * values.max(initial=0)
+    return values[real], vectors[:, real]
+
+
+def _absorbing_path(problem: Standardized, alphas: Floats) -> Linear:
+    """Eliminate the diagonal block anew for each strength."""
+    moments, width = problem.moments, len(problem.columns)
+    intercept = moments.basis.layout.intercept
+    ends = np.append(problem.columns, -1)
+    sums, totals = moments.sums[0] / moments.weight, moments.cross[0, 0] / moments.weight
+    shares = sums[:, :1]
+    links = (sums[:, ends] - intercept * shares * totals[ends]) / np.append(problem.scales, 1)
+    whole = np.column_stack([problem.gram, problem.pull])
+    slopes, effects = np.empty((width, len(alphas))), np.empty((len(shares), len(alphas)))
+    for step, alpha in enumerate(alphas):
+        solved = links / (shares + alpha)
+        if intercept:  # centring the levels takes a rank-one matrix from their diagonal
+            leaning = shares / (shares + alpha)
+            solved += leaning * (shares.T @ solved) / (alpha * leaning.sum())
+        reduced = whole - links[:, :-1].T @ solved
+        slopes[:, step] = np.linalg.solve(reduced[:, :-1] + alpha * np.eye(width), reduced[:, -1])
+        effects[:, step] = solved[:, -1] - solved[:, :-1] @ slopes[:, step]
+    return problem.linear(slopes, effects)

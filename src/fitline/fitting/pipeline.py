@@ -1,0 +1,31 @@
+"""The one way from a table to a result."""
+
+from contextlib import ExitStack
+
+from fitline.fitting.assembly import Fitted, assemble
+from fitline.fitting.engine import Estimate, Study, Watcher
+from fitline.fitting.options import Options
+from fitline.fitting.preparation import prepare
+from fitline.fitting.squared import fit_squared
+from fitline.passes.runner import Threads
+from fitline.passes.spool import Spool
+from fitline.passes.surveying import Surveyor
+from fitline.tables import Table
+
+
+def fit_table(table: Table, target: str | None, options: Options, watcher: Watcher) -> Fitted:
+    with ExitStack() as cleanup:
+        spool = Spool()
+        cleanup.callback(spool.clear)
+        surveyor = Surveyor(table, Threads(), spool, watcher.progress)
+        study = prepare(surveyor, target, options, watcher)
+        return assemble(study, _estimate(study))
+
+
+def _estimate(study: Study) -> Estimate:
+    """Each engine is imported only when it is needed, since some load a compiler."""
+    if study.options.descent:
+        from fitline.fitting.descent import fit_descent
+
+        return fit_descent(study)
+    return fit_squared(study)

@@ -1,0 +1,218 @@
+"""From a table to a study: survey, blueprint, fills, split, and the first pass."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+
+from fitline import limits
+from fitline.block import Floats
+from fitline.design.blueprint import Blueprint, Spread
+from fitline.design.drafting import choose_features, draft, draft_target
+from fitline.design.faults import RowFault
+from fitline.design.plan import Plan, make_plan
+from fitline.design.survey import RowRule, Survey
+from fitline.design.terms import NumberTerm, Target
+from fitline.errors import FitlineError, counted, quoted
+from fitline.exact.gathering import Gathered, gather
+from fitline.exact.moments import Basis, total
+from fitline.fitting.engine import Study, Watcher
+from fitline.fitting.fills import learn_fills
+from fitline.fitting.options import Options
+from fitline.fitting.rules import check_rules
+from fitline.fitting.splitting import check_groups, choose_split
+from fitline.notes import Note
+from fitline.passes.blocks import Passes, Recipe
+from fitline.passes.surveying import Surveyed, Surveyor
+from fitline.tables import Kind, Readings
+
+# Under this many rows times terms squared, the precise pass is too quick to be worth avoiding.
+_SMALL_WORK = 200_000
+_MOST_MOMENT_BYTES = 2e9
+
+
+class _HiddenBlanks(Exception):
+    """Numbers that were trusted to be complete are not."""
+
+
+def prepare(surveyor: Surveyor, target: str | None, options: Options, watcher: Watcher) -> Study:
+    table, loss = surveyor.table, options.model.loss
+    kind: Kind | None = None if loss is None else "category" if loss == "cross-entropy" else "number"
+    plan = make_plan(table.columns, target, options.columns, kind)
+    options = replace(options, columns=plan.options)
+    if not plan.options.intercept:  # a formula can say so too
+        options = replace(options, given=options.given | {"no_intercept"})
+        check_rules(options)
+
+    def attempt(readings: Readings) -> Study:
+        preparation = _Preparation(surveyor, plan, readings, options, watcher)
+        try:
+            return preparation.study(trusting=True)
+        except _HiddenBlanks:
+            return preparation.study(trusting=False)
+
+    study = table.settle(plan.kinds, attempt)
+    study.notes[:0] = table.notes
+    others = tuple(name for name in table.columns if name != plan.target.column)
+    if others != study.blueprint.features and all(n == f"x{i}" for i, n in enumerate(others, 1)):
+        study.blueprint = structs.replace(study.blueprint, array_columns=others)
+    return study
+
+
+@dataclass(frozen=True)
+class _Preparation:
+    surveyor: Surveyor
+    plan: Plan
+    readings: Readings
+    options: Options
+    watcher: Watcher
+
+    def study(self, trusting: bool) -> Study:
+        surveyed, rule, features, notes = self._survey(trusting)
+        survey, loss = surveyed.survey, self.options.model.loss
+        target = draft_target(self.plan, self.readings, survey, as_number=loss is not None)
+        blueprint, repairs = draft(self.plan, features, self.readings, survey, target)
+        loss = loss or ("cross-entropy" if target.classes else "mse")
+        options = replace(self.options, model=replace(self.options.model, loss=loss))
+
+        columns = options.columns
+        needed = {*blueprint.readings, *rule.required}
+        readings = {name: reading for name, reading in self.readings.items() if name in needed}
+        recipe = Recipe(blueprint, readings, rule if survey.left_out else None)
+        recipe = replace(recipe, cluster=columns.cluster, order_by=columns.order_by)
+        passes = Passes(self.surveyor.runner, surveyed.parts, recipe, self.watcher.progress)
+        if fills := learn_fills(blueprint, survey, passes):
+            blueprint = structs.replace(blueprint, fills=fills)
+        split = choose_split(options, survey, passes)
+        passes = passes.following(blueprint=blueprint, split=split)
+        notes = [*repairs, *notes, *_class_notes(target)]
+
+        # A penalty acts on the raw powers, and without an intercept a shift changes the model.
+        if columns.degree > 1 and columns.intercept and not options.model.is_penalized:
+            study = self._first_pass(_with_shifted_powers(passes), surveyed, options, notes)
+            if not study.least_squares.aliased.any():  # else raw and shifted powers part ways
+                return study
+        return self._first_pass(passes, surveyed, options, notes)
+
+    def _survey(self, trusting: bool) -> tuple[Surveyed, RowRule, list[str], list[Note]]:
+        plan, columns = self.plan, self.plan.options
+        required = tuple(name for name in (columns.cluster, columns.order_by) if name)
+        rule = RowRule(plan.target.column, required, columns.weights)
+        surveyed = self.surveyor.survey(self.readings, rule, trusting=trusting)
+        if surveyed.trusted and surveyed.survey.blanks:
+            raise _HiddenBlanks
+        self._check_rows(surveyed.survey)
+        features, notes = choose_features(plan, self.readings, surveyed.survey)
+        if columns.missing == "drop" and any(surveyed.survey.blanks[name] for name in features):
+            rule = replace(rule, required=(*required, *features))
+            surveyed = self.surveyor.resurvey(surveyed, self.readings, rule)
+            self._check_rows(surveyed.survey)
+        return surveyed, rule, features, notes
+
+    def _check_rows(self, survey: Survey) -> None:
+        if survey.used >= 2:
+            return
+        name = self.surveyor.table.name
+        if not survey.left_out:
+            found = "is only 1 row" if survey.read else "are no rows"
+            raise FitlineError(f"There {found} in {name}, and a fit needs at least 2. Add rows.")
+        (cause, column), count = survey.left_out.most_common(1)[0]
+        raise FitlineError(
+            f"Too few rows are left in {name}: {quoted(column)} is "
+            f"{'blank' if cause == 'blank' else '0'} in {count:,} of {survey.read:,}. Fill it in"
+            f"{', or use --missing fill' if column in self.plan.features else ''}."
+        )
+
+    def _first_pass(
+        self, passes: Passes, surveyed: Surveyed, options: Options, notes: list[Note]
+    ) -> Study:
+        survey, blueprint, split = surveyed.survey, passes.recipe.blueprint, passes.recipe.split
+        basis = Basis.near(blueprint.layout, passes.first())
+        size = len(basis.shift)
+        if split.groups * size * blueprint.layout.size * 8 > _MOST_MOMENT_BYTES:
+            raise FitlineError(
+                f"{counted(split.parts, 'fold')} of {blueprint.layout.size:,} terms would need "
+                f"over {_MOST_MOMENT_BYTES / 1e9:g} GB. Lower --cv, or leave columns out."
+            )
+        plain = options.model.loss == "mse" and not options.descent and not options.model.is_penalized
+        precise = plain and survey.used * size**2 <= _SMALL_WORK
+        with np.errstate(all="ignore"):
+            gathered = gather(passes, basis, survey.read, precise=precise)
+        self._check_values(gathered, passes, surveyed.trusted)
+        rows = [group.rows for group in gathered.groups]
+        check_groups(split, rows)
+        split = replace(split, empty=frozenset(g for g, count in enumerate(rows) if not count))
+        study = Study(
+            options, blueprint, passes.following(split=split), gathered, survey.read, notes, self.watcher
+        )
+        study.blueprint = structs.replace(blueprint, spread=_spread(study))
+        return study
+
+    def _check_values(self, gathered: Gathered, passes: Passes, trusted: bool) -> None:
+        blueprint, extent = passes.recipe.blueprint, gathered.extent
+        with np.errstate(all="ignore"):
+            sizes = np.maximum(np.abs(extent.low), np.abs(extent.high))
+            sizes = np.maximum(sizes, np.abs(gathered.groups[0].basis.centre))
+        if not np.isfinite(sizes).all():
+            if trusted:
+                raise _HiddenBlanks
+            try:
+                list(passes.map(blueprint.refuse_undefined))
+            except RowFault as fault:
+                raise fault.explain(self.surveyor.table) from None
+        extreme = ~(sizes <= limits.MAGNITUDE) | ((sizes > 0) & (sizes < 1 / limits.MAGNITUDE))
+        names = [*(term.name for term in blueprint.numbers), blueprint.target.name]
+        if blueprint.weights:
+            weight = total(gathered.groups).weight
+            extreme = np.append(extreme, not limits.MAGNITUDE**-0.5 < weight < limits.MAGNITUDE**0.5)
+            names.append(blueprint.weights)
+        if extreme.any():
+            raise FitlineError(
+                f"The values of {quoted(names[int(np.argmax(extreme))])} are too large or too small "
+                f"to square: sizes must lie from {1 / limits.MAGNITUDE:g} to {limits.MAGNITUDE:g}. "
+                "Change its units, or blank out any stand-in for a missing value."
+            )
+        if extent.low[-1] == extent.high[-1] and blueprint.target.classes:
+            raise FitlineError(
+                f"The target {quoted(blueprint.target.column)} has one value in every row, so there "
+                "is nothing to predict. Add rows with other values, or choose another target."
+            )
+
+
+def _class_notes(target: Target) -> list[Note]:
+    if len(target.classes) == 2:
+        message = (
+            f"{quoted(target.column)} has two classes, so the model gives the probability of "
+            f"{quoted(target.classes[1])} against {quoted(target.classes[0])}."
+        )
+        if target.classes == ("0", "1"):
+            message += " --loss mse fits a line instead."
+    else:
+        message = f"{quoted(target.column)} has {len(target.classes)} classes, each given a probability."
+    return [Note("classes", target.column, message)] if target.classes else []
+
+
+def _with_shifted_powers(passes: Passes) -> Passes:
+    blueprint = passes.recipe.blueprint
+    centres = Basis.near(blueprint.layout, passes.first()).centre.tolist()
+    shifts = {t.source: c for t, c in zip(blueprint.numbers, centres, strict=False) if t.name == t.source}
+    terms = tuple(
+        structs.replace(term, shift=shifts[term.source])
+        if isinstance(term, NumberTerm) and term.power > 1
+        else term
+        for term in blueprint.terms
+    )
+    return passes.following(blueprint=structs.replace(blueprint, terms=terms))
+
+
+def _spread(study: Study) -> Spread:
+    moments, extent, span = study.train, study.gathered.extent, study.blueprint.layout.number_span
+    low, high = (ends[:-1] + moments.basis.centre[:-1] for ends in (extent.low, extent.high))
+    # Rounded outward, so that the model file holds no cell of any row.
+    step: Floats = 10.0 ** (np.floor(np.log10(np.where(high > low, high - low, 1))) - 1)
+    return Spread(
+        moments.means[span],
+        np.sqrt(moments.variances[span]),
+        np.floor(low / step + 1e-9) * step,
+        np.ceil(high / step - 1e-9) * step,
+    )
