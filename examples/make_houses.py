@@ -7,7 +7,12 @@ import polars as pl
 
 ROWS = 600
 # Each district's share of the sales, and what it adds to a price.
-DISTRICTS = {"centre": (0.2, 0), "east": (0.25, -62e3), "north": (0.35, -38e3), "river": (0.2, 21e3)}
+DISTRICTS = {
+    "centre": (0.2, 0),
+    "east": (0.25, -62e3),
+    "north": (0.35, -38e3),
+    "river": (0.2, 21e3),
+}
 
 random = np.random.default_rng(7)
 shares, premiums = np.array(list(DISTRICTS.values())).T

@@ -35,7 +35,9 @@ R = TypeVar("R")
 _CSV_MEMORY_BYTES = 32_000_000
 
 
-def fit(data: Any, target: Any = None, *, watcher: Watcher | None = None, **options: Any) -> "Model":
+def fit(
+    data: Any, target: Any = None, *, watcher: Watcher | None = None, **options: Any
+) -> "Model":
     """Fit a model of `target`: a column's name, or an array with a value for each row.
 
     `data` is a file, a folder or glob of files, a polars, pandas or Arrow table, or an array.
@@ -76,7 +78,9 @@ class Model:
             [
                 pl.Series(name, values, pl.String)
                 if isinstance(values, list)
-                else pl.Series(name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
+                else pl.Series(
+                    name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True
+                )
                 for name, values in columns
             ]
         )
@@ -124,7 +128,9 @@ class Model:
         self, data: Any, level: float | None = None, interval: str | None = None, **options: Any
     ) -> pl.DataFrame:
         """Each row, then its prediction, its interval (95% by default) and any note."""
-        predict = partial(prediction_table, self.result, choose_interval(self.result, interval, level))
+        predict = partial(
+            prediction_table, self.result, choose_interval(self.result, interval, level)
+        )
 
         def joined(parts: Iterator[pl.DataFrame]) -> pl.DataFrame:
             return pl.concat(list(parts) or [pl.DataFrame()], how="vertical_relaxed")
@@ -140,7 +146,9 @@ class Model:
         **options: Any,
     ) -> int:
         """Stream `predict_table` to a CSV file, in bounded memory. Returns the number of rows."""
-        predict = partial(prediction_table, self.result, choose_interval(self.result, interval, level))
+        predict = partial(
+            prediction_table, self.result, choose_interval(self.result, interval, level)
+        )
         encode = partial(encoded_rows, predict)
         if isinstance(out, str) or hasattr(out, "__fspath__"):
             with replacing(out) as file:

@@ -11,7 +11,9 @@ from fitline.files import check_writable
 
 def option(panel: str, text: str, metavar: str | None = None, name: str | None = None) -> Any:
     names = [name] if name else []
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+    return typer.Option(
+        *names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False
+    )
 
 
 DATA_HELP = "CSV, TSV, Excel or Parquet; a folder or glob of them; or - for standard input."
@@ -21,7 +23,9 @@ ModelFile = Annotated[
 ]
 Json = Annotated[bool, option("Output", "Print one JSON object instead.", name="--json")]
 Sheet = Annotated[str | None, option("Reading", "The workbook's sheet.", "NAME")]
-Encoding = Annotated[str | None, option("Reading", "As in gbk or cp1252, if guessed wrong.", "NAME")]
+Encoding = Annotated[
+    str | None, option("Reading", "As in gbk or cp1252, if guessed wrong.", "NAME")
+]
 Delimiter = Annotated[str | None, option("Reading", "What separates the cells.", "CHAR")]
 Decimal = Annotated[str | None, option("Reading", "The decimal mark: . or ,", "CHAR")]
 DateFormat = Annotated[str | None, option("Reading", "As in %d/%m/%Y.", "FORMAT")]

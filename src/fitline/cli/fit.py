@@ -22,7 +22,9 @@ def fit(
         bool, option("Columns", "Fit through the origin.", name="--no-intercept")
     ] = False,
     weights: Annotated[Text, option("Columns", "Precision weights.", "COL")] = None,
-    missing: Annotated[Text, option("Columns", "fill (default) blanks, or drop their rows.", "HOW")] = None,
+    missing: Annotated[
+        Text, option("Columns", "fill (default) blanks, or drop their rows.", "HOW")
+    ] = None,
     sheet: arguments.Sheet = None,
     encoding: arguments.Encoding = None,
     delimiter: arguments.Delimiter = None,
@@ -35,8 +37,12 @@ def fit(
     alpha: Annotated[
         float | None, option("Model", "The penalty's strength; cross-validated if unset.", "A")
     ] = None,
-    l1_ratio: Annotated[float | None, option("Model", "Elastic net's lasso share (0.5).", "R")] = None,
-    errors: Annotated[Text, option("Model", "Standard errors: classical, hc1 or hc3.", "KIND")] = None,
+    l1_ratio: Annotated[
+        float | None, option("Model", "Elastic net's lasso share (0.5).", "R")
+    ] = None,
+    errors: Annotated[
+        Text, option("Model", "Standard errors: classical, hc1 or hc3.", "KIND")
+    ] = None,
     cluster: Annotated[Text, option("Model", "Cluster the standard errors.", "COL")] = None,
     optimizer: Annotated[Text, option("Descent", "sgd, adam or rmsprop.", "NAME")] = None,
     lr: Annotated[float | None, option("Descent", "The learning rate.", "RATE")] = None,
@@ -48,8 +54,12 @@ def fit(
     no_scale: Annotated[
         bool, option("Descent", "Train on the raw values.", name="--no-scale")
     ] = False,
-    cv: Annotated[int | None, option("Checking", "Cross-validation folds (5); 0 is off.", "K")] = None,
-    test_size: Annotated[float | None, option("Checking", "Hold out this share of rows.", "F")] = None,
+    cv: Annotated[
+        int | None, option("Checking", "Cross-validation folds (5); 0 is off.", "K")
+    ] = None,
+    test_size: Annotated[
+        float | None, option("Checking", "Hold out this share of rows.", "F")
+    ] = None,
     order_by: Annotated[Text, option("Checking", "Validate on later rows only.", "COL")] = None,
     seed: Annotated[int | None, option("Checking", "Seeds splits and weights (0).", "N")] = None,
     out: Annotated[Text, option("Output", "Save the model, as in model.json.", "FILE")] = None,

@@ -25,7 +25,9 @@ class Screen:
         self.console = console()
 
     def say(self, text: str = "", style: str = "", bullet: str = "") -> None:
-        lines = Text(plain(text), style).wrap(self.console, max(20, self.console.width - len(bullet)))
+        lines = Text(plain(text), style).wrap(
+            self.console, max(20, self.console.width - len(bullet))
+        )
         for index, line in enumerate(lines):
             line.rstrip()
             self.console.print(Text(" " * len(bullet) if index else bullet) + line, soft_wrap=True)
@@ -77,7 +79,9 @@ def print_summary(result: Result, saved_as: str | None) -> None:
     screen.notes(wording.grouped_notes(result.notes))
     screen.say()
     if saved_as:
-        screen.say(f"Saved. To see every term and note: fitline show {shlex.quote(saved_as)}", "dim")
+        screen.say(
+            f"Saved. To see every term and note: fitline show {shlex.quote(saved_as)}", "dim"
+        )
     else:
         screen.say("To see more, add --out model.json, then run: fitline show model.json", "dim")
 
@@ -101,7 +105,9 @@ def print_everything(result: Result) -> None:
     if found.influential_rows:
         examined = found.influence_rows_examined
         whole = examined == result.rows.get("train", result.rows["used"])
-        screen.heading("Most influential rows" + ("" if whole else f", in a sample of {examined:,}"))
+        screen.heading(
+            "Most influential rows" + ("" if whole else f", in a sample of {examined:,}")
+        )
         rows = [[f"{r.row:,}", figure(r.cooks_distance, 3)] for r in found.influential_rows]
         screen.table(TextTable(["Data row", "Cook's distance"], rows))
     screen.notes(note.message for note in result.notes)

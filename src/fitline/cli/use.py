@@ -52,11 +52,16 @@ def predict(
     if out and (json or Path(out).suffix.lower() in _NOT_CSV):
         raise FitlineError("--out writes CSV. Give it a name that ends in .csv, without --json.")
     check_outputs({"--out": out}, [model_file, data])
-    model, reading = api.load(model_file), ReadOptions(sheet, encoding, delimiter, decimal, date_format)
+    model, reading = (
+        api.load(model_file),
+        ReadOptions(sheet, encoding, delimiter, decimal, date_format),
+    )
     table = _typed_row(values, reading) if values else open_table(data, reading)
     with closing(table), progress_bar() as progress:
         if json:
-            frame = model.predict_table(table, level, interval, progress=progress, scheduler=scheduler)
+            frame = model.predict_table(
+                table, level, interval, progress=progress, scheduler=scheduler
+            )
             print(f'{{"predictions": {frame.write_json()}}}')
         else:
             where = out or sys.stdout.buffer

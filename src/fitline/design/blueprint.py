@@ -130,8 +130,12 @@ class Blueprint(Struct, frozen=True, dict=True, eq=False):
         undefined = np.argwhere(~np.isfinite(np.column_stack([block.numbers, block.target])))
         if len(undefined):
             row, term = undefined[0]
-            remedy = "Correct that row, or choose terms that every row has, as with log1p for zeros."
-            raise RowFault(int(block.rows[row]), f"{quoted(names[term])} has no finite value", remedy)
+            remedy = (
+                "Correct that row, or choose terms that every row has, as with log1p for zeros."
+            )
+            raise RowFault(
+                int(block.rows[row]), f"{quoted(names[term])} has no finite value", remedy
+            )
 
 
 class Cells:

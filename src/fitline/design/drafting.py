@@ -27,7 +27,9 @@ def choose_features(plan: Plan, readings: Readings, survey: Survey) -> tuple[lis
     for name in empty:
         if name in plan.named or len(empty) == len(plan.features):
             raise FitlineError(f"Column {quoted(name)} has no values. Fill it, or leave it out.")
-    notes = [Note("empty", name, f"{quoted(name)} has no values, so it is left out.") for name in empty]
+    notes = [
+        Note("empty", name, f"{quoted(name)} has no values, so it is left out.") for name in empty
+    ]
     filled = [name for name in plan.features if name not in empty]
     useless = {
         name: reason
@@ -159,7 +161,9 @@ def _category(name: str, column: str, survey: Survey) -> CategoryTerm:
 
 
 def _check_terms(terms: tuple[Term, ...], plan: Plan) -> None:
-    if plan.options.degree > 1 and not any(isinstance(t, NumberTerm) and t.power > 1 for t in terms):
+    if plan.options.degree > 1 and not any(
+        isinstance(t, NumberTerm) and t.power > 1 for t in terms
+    ):
         raise FitlineError("--degree needs a numeric feature, and there is none. Leave it out.")
     categories = sorted(
         (term for term in terms if isinstance(term, CategoryTerm)), key=lambda t: len(t.levels)
@@ -167,7 +171,9 @@ def _check_terms(terms: tuple[Term, ...], plan: Plan) -> None:
     widest = len(categories[-1].levels) if categories else 0
     others = len(terms) - len(categories) + sum(len(term.levels) for term in categories[:-1])
     if others > limits.TERMS or others * widest > limits.LEVELS_BY_TERMS:
-        wide = " and ".join(f"{quoted(t.name)} has {len(t.levels):,} levels" for t in categories[-2:])
+        wide = " and ".join(
+            f"{quoted(t.name)} has {len(t.levels):,} levels" for t in categories[-2:]
+        )
         raise FitlineError(
             f"The model would have {others + widest:,} terms{f' ({wide})' if wide else ''}. The "
             f"limit is {limits.TERMS:,} beside the widest category, and "

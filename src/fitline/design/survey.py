@@ -59,7 +59,9 @@ def _spelled_missing(classes: pl.Series) -> Mask:
 
 def labels_of(column: pl.Series) -> pl.Series:
     """A category's levels, or a date's months, with blanks as a level of their own."""
-    labels = column.dt.month().cast(pl.String).str.zfill(2) if column.dtype.is_temporal() else column
+    labels = (
+        column.dt.month().cast(pl.String).str.zfill(2) if column.dtype.is_temporal() else column
+    )
     return labels.fill_null(BLANK_LEVEL) if labels.has_nulls() else labels
 
 

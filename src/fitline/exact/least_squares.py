@@ -99,7 +99,11 @@ class LeastSquares:
             step = factor.T @ gradient[0, :-1]
             size = float(np.square(step).sum())
             errors[:, :-1] = twofold.add(errors[:, :-1], -(factor @ step)[None])
-            if len(gram) == 1 or (self.is_clear and size < 1e-26) or not 1e-52 < size < previous / 4:
+            if (
+                len(gram) == 1
+                or (self.is_clear and size < 1e-26)
+                or not 1e-52 < size < previous / 4
+            ):
                 break
             previous = size
         # At the solution only the target's own entry of the gradient is left.

@@ -173,7 +173,9 @@ def moments_of(
         return Moments(basis, np.zeros((parts, size, size)), np.zeros((parts, absorbed, size)), 0)
     # Each tile pays for a whole result, so tiles grow with the terms and the levels.
     most = max(_TILE_CELLS // (numbers + 2), 8 * size, 4 * absorbed)
-    height = twofold.EXACT_ROWS if precise and not absorbed else -(-len(block) // -(-len(block) // most))
+    height = (
+        twofold.EXACT_ROWS if precise and not absorbed else -(-len(block) // -(-len(block) // most))
+    )
     by_rows = numbers >= _TRANSPOSE_BELOW and block.numbers.strides[1] == 8
     buffer = np.empty((min(height, len(block)), numbers + 2), order="C" if by_rows else "F")
 

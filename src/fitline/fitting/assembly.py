@@ -40,10 +40,14 @@ def assemble(study: Study, estimate: Estimate) -> Fitted:
     notes = [*study.notes, *estimate.notes]
     r2 = (scores["train"] or {}).get("r2")
     fitted = train.outputs[:, 0]
-    notes += diagnostics.leakage_notes(r2, fitted, train.actual, list(importance), blueprint.layout.size)
+    notes += diagnostics.leakage_notes(
+        r2, fitted, train.actual, list(importance), blueprint.layout.size
+    )
     if estimate.method.errors and estimate.method.loss == "mse":
         robust = estimate.method.errors != "classical"
-        notes += diagnostics.residual_notes(blueprint, few, estimate.predictor.outputs(few)[:, 0], robust)
+        notes += diagnostics.residual_notes(
+            blueprint, few, estimate.predictor.outputs(few)[:, 0], robust
+        )
 
     conformal = None
     if not blueprint.target.classes and (held or not estimate.classical):
@@ -135,5 +139,7 @@ def _influence(study: Study, estimate: Estimate) -> tuple[tuple[InfluentialRow, 
     count = min(_INFLUENTIAL_ROWS, len(rows))
     top = np.argpartition(-distances, count - 1)[:count]
     top = top[np.argsort(-distances[top])]
-    found = (InfluentialRow(int(rows.rows[i]) + 1, float(distances[i])) for i in top if distances[i])
+    found = (
+        InfluentialRow(int(rows.rows[i]) + 1, float(distances[i])) for i in top if distances[i]
+    )
     return tuple(found), len(rows)

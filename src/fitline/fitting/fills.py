@@ -38,7 +38,9 @@ def learn_fills(blueprint: Blueprint, survey: Survey, passes: Passes) -> Fills |
     return Fills(columns, inputs, means, Linear(weights, unseen, layout.levels))
 
 
-def _inputs(blueprint: Blueprint, survey: Survey, numeric: list[str], most: int) -> tuple[Term, ...]:
+def _inputs(
+    blueprint: Blueprint, survey: Survey, numeric: list[str], most: int
+) -> tuple[Term, ...]:
     """The complete features: numbers, then categories from the narrowest, while they fit."""
     inputs: list[Term] = [NumberTerm(n, n, Column(n)) for n in numeric if not survey.blanks[n]]
     del inputs[most:]

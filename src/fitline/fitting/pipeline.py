@@ -1,6 +1,6 @@
 """The one way from a table to a result."""
 
-from contextlib import ExitStack
+from contextlib import closing
 
 from fitline.fitting.assembly import Fitted, assemble
 from fitline.fitting.engine import Estimate, Study, Watcher
@@ -14,9 +14,7 @@ from fitline.tables import Table
 
 
 def fit_table(table: Table, target: str | None, options: Options, watcher: Watcher) -> Fitted:
-    with ExitStack() as cleanup:
-        spool = Spool()
-        cleanup.callback(spool.clear)
+    with closing(Spool()) as spool:
         surveyor = Surveyor(table, Threads(), spool, watcher.progress)
         study = prepare(surveyor, target, options, watcher)
         return assemble(study, _estimate(study))
@@ -28,4 +26,16 @@ def _estimate(study: Study) -> Estimate:
         from fitline.fitting.descent import fit_descent
 
         return fit_descent(study)
+    if study.options.model.loss == "cross-entropy":
+        from fitline.fitting.classes import fit_classes
+
+        return fit_classes(study)
+    if study.options.model.loss == "huber":
+        from fitline.fitting.huber import fit_huber
+
+        return fit_huber(study)
+    if study.options.model.loss == "mae":
+        from fitline.fitting.median import fit_median
+
+        return fit_median(study)
     return fit_squared(study)

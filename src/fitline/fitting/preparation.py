@@ -37,7 +37,9 @@ class _HiddenBlanks(Exception):
 
 def prepare(surveyor: Surveyor, target: str | None, options: Options, watcher: Watcher) -> Study:
     table, loss = surveyor.table, options.model.loss
-    kind: Kind | None = None if loss is None else "category" if loss == "cross-entropy" else "number"
+    kind: Kind | None = (
+        None if loss is None else "category" if loss == "cross-entropy" else "number"
+    )
     plan = make_plan(table.columns, target, options.columns, kind)
     options = replace(options, columns=plan.options)
     if not plan.options.intercept:  # a formula can say so too
@@ -134,7 +136,9 @@ class _Preparation:
                 f"{counted(split.parts, 'fold')} of {blueprint.layout.size:,} terms would need "
                 f"over {_MOST_MOMENT_BYTES / 1e9:g} GB. Lower --cv, or leave columns out."
             )
-        plain = options.model.loss == "mse" and not options.descent and not options.model.is_penalized
+        plain = (
+            options.model.loss == "mse" and not options.descent and not options.model.is_penalized
+        )
         precise = plain and survey.used * size**2 <= _SMALL_WORK
         with np.errstate(all="ignore"):
             gathered = gather(passes, basis, survey.read, precise=precise)
@@ -143,7 +147,13 @@ class _Preparation:
         check_groups(split, rows)
         split = replace(split, empty=frozenset(g for g, count in enumerate(rows) if not count))
         study = Study(
-            options, blueprint, passes.following(split=split), gathered, survey.read, notes, self.watcher
+            options,
+            blueprint,
+            passes.following(split=split),
+            gathered,
+            survey.read,
+            notes,
+            self.watcher,
         )
         study.blueprint = structs.replace(blueprint, spread=_spread(study))
         return study
@@ -164,7 +174,9 @@ class _Preparation:
         names = [*(term.name for term in blueprint.numbers), blueprint.target.name]
         if blueprint.weights:
             weight = total(gathered.groups).weight
-            extreme = np.append(extreme, not limits.MAGNITUDE**-0.5 < weight < limits.MAGNITUDE**0.5)
+            extreme = np.append(
+                extreme, not limits.MAGNITUDE**-0.5 < weight < limits.MAGNITUDE**0.5
+            )
             names.append(blueprint.weights)
         if extreme.any():
             raise FitlineError(
@@ -188,14 +200,18 @@ def _class_notes(target: Target) -> list[Note]:
         if target.classes == ("0", "1"):
             message += " --loss mse fits a line instead."
     else:
-        message = f"{quoted(target.column)} has {len(target.classes)} classes, each given a probability."
+        message = (
+            f"{quoted(target.column)} has {len(target.classes)} classes, each given a probability."
+        )
     return [Note("classes", target.column, message)] if target.classes else []
 
 
 def _with_shifted_powers(passes: Passes) -> Passes:
     blueprint = passes.recipe.blueprint
     centres = Basis.near(blueprint.layout, passes.first()).centre.tolist()
-    shifts = {t.source: c for t, c in zip(blueprint.numbers, centres, strict=False) if t.name == t.source}
+    shifts = {
+        t.source: c for t, c in zip(blueprint.numbers, centres, strict=False) if t.name == t.source
+    }
     terms = tuple(
         structs.replace(term, shift=shifts[term.source])
         if isinstance(term, NumberTerm) and term.power > 1

@@ -26,7 +26,9 @@ def choose_split(options: Options, survey: Survey, passes: Passes) -> Split:
     if stopping:
         parts, test_share = _NETWORK_PARTS, test_share or _NETWORK_TEST_SHARE
     else:
-        parts = 1 if options.descent else checking.cv + bool(checking.cv and options.columns.order_by)
+        parts = (
+            1 if options.descent else checking.cv + bool(checking.cv and options.columns.order_by)
+        )
     parts = max(1 + stopping, min(parts, int(rows * (1 - test_share))))
     split = Split(checking.seed, parts, test_share, stopping)
     if passes.recipe.order_by is None:
@@ -41,7 +43,9 @@ def _cuts(split: Split, survey: Survey, passes: Passes) -> tuple[float, ...]:
     if passes.recipe.readings[name].kind == "category":
         raise FitlineError(f"--order-by needs numbers or dates, but {quoted(name)} holds text.")
     draw = partial(_drawn, sample_share(survey.read), split.seed)
-    values = np.concatenate(list(passes.following(view=partial(_order_view, passes.recipe)).map(draw)))
+    values = np.concatenate(
+        list(passes.following(view=partial(_order_view, passes.recipe)).map(draw))
+    )
     values.sort()
     shares = np.arange(1, split.groups) * (1 - split.test_share) / split.parts
     cuts = values[np.minimum(np.ceil(shares * len(values) - 1e-9).astype(int), len(values) - 1)]

@@ -39,7 +39,9 @@ def _fit_least_squares(study: Study) -> Estimate:
     notes = list(alias_notes(study))
     classical = None
     if not df:
-        message = "There are as many terms as rows, so the fit is perfect and has no standard errors."
+        message = (
+            "There are as many terms as rows, so the fit is perfect and has no standard errors."
+        )
         notes.append(Note("saturated", None, f"{message} Add rows."))
     elif moments.basis.absorbed is None:
         whitener = moments.linear(fit.covariance.factor)

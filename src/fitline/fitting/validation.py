@@ -128,7 +128,9 @@ def _tally_block(
     count = 1 + max(max(trial.held, *trial.train) for trial, _ in trials)
     by_group = [of(fitted, block.groups == group) for group in range(count)]
     held = (
-        by_group[trial.held] if model is predictor else of(model.outputs(block), block.groups == trial.held)
+        by_group[trial.held]
+        if model is predictor
+        else of(model.outputs(block), block.groups == trial.held)
         for trial, model in trials
     )
     return [reduce(merged, (by_group[g] for g in train if g < count)), *held, *by_group]
@@ -147,7 +149,10 @@ def _baseline(trials: list[Trial], by_group: list[Tally]) -> Scores:
             squared = held.spread + held.weight * (held.mean - known.mean) ** 2
             return ErrorTally(held.weight, held.mean, held.spread, squared, np.nan)
         assert isinstance(known, ClassTally) and isinstance(held, ClassTally)
-        shares, actual = known.confusion.sum(axis=1) / known.confusion.sum(), held.confusion.sum(axis=1)
+        shares, actual = (
+            known.confusion.sum(axis=1) / known.confusion.sum(),
+            held.confusion.sum(axis=1),
+        )
         confusion = np.outer(actual, np.arange(len(shares)) == np.argmax(shares))
         with np.errstate(divide="ignore"):
             return ClassTally(confusion, -float(actual[actual > 0] @ np.log(shares[actual > 0])))

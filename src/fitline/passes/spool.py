@@ -62,7 +62,7 @@ class Spool:
             ) from None
         return _Stored(path)
 
-    def clear(self) -> None:
+    def close(self) -> None:
         if self._folder:
             self._folder.cleanup()
         self._folder, self._bytes = None, 0

@@ -37,7 +37,7 @@ class Surveyor:
         When trusting, numbers that were never text are taken to be complete if their first rows
         are. That saves a pass, and the moments show soon enough if it was wrong.
         """
-        self.spool.clear()
+        self.spool.close()
         every = len(readings)
         if trusting and not self.table.is_text:
             sources: list[Source] = list(self.table.pieces())
@@ -52,7 +52,9 @@ class Surveyor:
             sources.append(source)
             self.progress("Reading", self.table.progress(done))
         if not survey or not survey.read:
-            raise FitlineError(f"There are no rows in {self.table.name}. Add data below the header.")
+            raise FitlineError(
+                f"There are no rows in {self.table.name}. Add data below the header."
+            )
         return _placed(survey, sources, len(readings) < every)
 
     def resurvey(self, earlier: Surveyed, readings: Readings, rule: RowRule) -> Surveyed:

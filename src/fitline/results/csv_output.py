@@ -30,8 +30,12 @@ def as_text(cells: pl.Series) -> pl.Series:
     doubtful = cells.str.head(1).is_in(_STARTS) & cells.cast(pl.Float64, strict=False).is_null()
     places = doubtful.arg_true()
     odd = cells.gather(places)
-    runs = odd.str.contains(_FORMULA) & (~odd.str.contains(_QUANTITY) | odd.str.contains(_SIGNED_WORD))
-    return cells.clone().scatter(places.filter(runs), "'" + odd.filter(runs)) if runs.any() else cells
+    runs = odd.str.contains(_FORMULA) & (
+        ~odd.str.contains(_QUANTITY) | odd.str.contains(_SIGNED_WORD)
+    )
+    return (
+        cells.clone().scatter(places.filter(runs), "'" + odd.filter(runs)) if runs.any() else cells
+    )
 
 
 def encoded_rows(

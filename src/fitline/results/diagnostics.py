@@ -88,7 +88,9 @@ def variance_inflation(blueprint: Blueprint, fit: LeastSquares) -> dict[str, flo
     powered = {term.source for term in blueprint.numbers if term.shift}
     shown = fit.estimated.copy()
     shown[0] = False
-    shown[blueprint.layout.number_span] &= [t.source not in powered for t in blueprint.numbers] or True
+    shown[blueprint.layout.number_span] &= [
+        t.source not in powered for t in blueprint.numbers
+    ] or True
     pairs = zip(dense.tolist(), factors.tolist(), strict=True)
     return {blueprint.names[position]: factor for position, factor in pairs if shown[position]}
 

@@ -30,7 +30,9 @@ class _Scored:
     ranked: Floats | None  # for two classes: rows of score, class and weight
 
 
-def evaluate(result: Result, table: Table, target: str, runner: Runner, progress: Progress) -> Scores:
+def evaluate(
+    result: Result, table: Table, target: str, runner: Runner, progress: Progress
+) -> Scores:
     """Rows with a blank target, or with no prediction, are counted and left out."""
     blueprint = result.blueprint
     weights = blueprint.weights

@@ -153,6 +153,8 @@ def _outputs(predictor: Predictor, layout: Layout) -> int:
         _require(np.isfinite(predictor.weights).all(), "weights")
         _require(np.isfinite(predictor.unseen).all(), "weights")
     codes = np.array([[count - 1 for count in layout.levels]], dtype=np.intp)
-    outputs = predictor.outputs(Block(np.zeros((1, layout.numbers)), codes, np.zeros(1), np.arange(1)))
+    outputs = predictor.outputs(
+        Block(np.zeros((1, layout.numbers)), codes, np.zeros(1), np.arange(1))
+    )
     _require(outputs.ndim == 2 and np.isfinite(outputs).all(), "weights")
     return int(outputs.shape[1])

@@ -71,7 +71,9 @@ def point_predictions(result: Result, batch: Batch, _: Piece) -> NDArray[Any]:
     return labels
 
 
-def prediction_table(result: Result, interval: Interval, batch: Batch, piece: Piece) -> pl.DataFrame:
+def prediction_table(
+    result: Result, interval: Interval, batch: Batch, piece: Piece
+) -> pl.DataFrame:
     """The piece's own cells, then the predictions."""
     added = prediction_columns(result, interval, batch)
     given = piece.cells()
@@ -109,9 +111,7 @@ def prediction_columns(result: Result, interval: Interval, batch: Batch) -> pl.D
     return pl.DataFrame([*columns, _note_column(remarks, len(batch))])
 
 
-def _margins(
-    result: Result, interval: Interval, block: Block, middle: Floats
-) -> Floats:
+def _margins(result: Result, interval: Interval, block: Block, middle: Floats) -> Floats:
     if interval.kind == "conformal" and result.conformal:
         return result.conformal.margins(middle, interval.level)
     if interval.kind in ("classical", "confidence") and result.classical:
@@ -134,7 +134,9 @@ def _remarks(
             unexplained &= ~blank
             yield blank, f"{name} is blank, and the model leaves such rows out"
         elif blueprint.readings[name].kind != "category":
-            how = "filled from the other columns" if name in filled else "taken as its training mean"
+            how = (
+                "filled from the other columns" if name in filled else "taken as its training mean"
+            )
             yield blank, f"{name} is blank, {how}"
         if name in blueprint.coded:
             unseen = (cells.level_codes(blueprint.coded[name]) < 0) & ~absent

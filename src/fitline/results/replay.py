@@ -104,7 +104,9 @@ def predicted_block(result: Result, cells: Cells) -> tuple[Block, Floats]:
         if not np.isfinite((outputs if passes_on else block.numbers).sum()):
             block = _with_means(blueprint, cells, block)
             outputs = result.predictor.outputs(block)
-            outputs[~np.isfinite(block.numbers).all(axis=1) | np.isinf(outputs).any(axis=1)] = np.nan
+            outputs[~np.isfinite(block.numbers).all(axis=1) | np.isinf(outputs).any(axis=1)] = (
+                np.nan
+            )
     if blueprint.drops_blanks:
         for name in blueprint.features:
             outputs[cells.blank(name)] = np.nan

@@ -100,6 +100,9 @@ def auc(scores: Floats, actual: Floats, weights: Floats | None) -> float | None:
     """The chance that a row of the later class outscores one of the earlier; ties count half."""
     weights = np.ones(len(actual)) if weights is None else weights
     _, ranks = np.unique(scores, return_inverse=True)
-    later, earlier = np.bincount(ranks, weights * actual), np.bincount(ranks, weights * (1 - actual))
+    later, earlier = (
+        np.bincount(ranks, weights * actual),
+        np.bincount(ranks, weights * (1 - actual)),
+    )
     pairs = later.sum() * earlier.sum()
     return float(later @ (np.cumsum(earlier) - earlier / 2) / pairs) if pairs else None

@@ -65,7 +65,9 @@ def p_value(value: float | None) -> str:
 
 def model_name(result: Result) -> str:
     method, classes = result.method, result.blueprint.target.classes
-    name = _LOSSES.get(method.loss) or ("softmax regression" if classes[2:] else "logistic regression")
+    name = _LOSSES.get(method.loss) or (
+        "softmax regression" if classes[2:] else "logistic regression"
+    )
     if method.hidden:
         name = f"a {'-'.join(map(str, method.hidden))} network on {method.loss} loss"
     if method.penalty != "none":
@@ -138,7 +140,9 @@ def term_table(result: Result) -> TextTable:
 def importance_table(result: Result, most: int | None = None) -> TextTable:
     """Each column's typical effect, with its slope or its number of levels."""
     blueprint, terms = result.blueprint, result.terms
-    slopes = {} if terms.classes else dict(zip(terms.names, terms.figures[:, 0].tolist(), strict=True))
+    slopes = (
+        {} if terms.classes else dict(zip(terms.names, terms.figures[:, 0].tolist(), strict=True))
+    )
     powered = {term.source for term in blueprint.numbers if term.power > 1}
 
     def detail(name: str) -> str:
@@ -158,7 +162,11 @@ def confusion_table(classes: Sequence[str], scores: Scores) -> TextTable:
 
 
 def statistics_line(result: Result) -> str:
-    named = {**_STATISTICS, **{key: key.replace("_", " ") for key in result.statistics}, **_STATISTICS}
+    named = {
+        **_STATISTICS,
+        **{key: key.replace("_", " ") for key in result.statistics},
+        **_STATISTICS,
+    }
     values = ((key, label, result.statistics.get(key)) for key, label in named.items())
     return ", ".join(
         f"{label} {p_value(value) if key.endswith('p_value') else figure(value)}"
