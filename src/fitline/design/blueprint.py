@@ -39,6 +39,9 @@ class Fills(Struct, frozen=True, eq=False):
     inputs: tuple[Term, ...]
     means: Floats  # of the numeric inputs, for when those are blank too
     regressions: Linear  # one output for each column
+    averages: (
+        Floats  # of `columns`, for when a term such as a log cannot take the regression's value
+    )
 
 
 class Spread(Struct, frozen=True, eq=False):
@@ -156,6 +159,9 @@ class Cells:
         with np.errstate(all="ignore"):
             for position, term in enumerate(terms):
                 values = self._evaluate(term.expression)
+                if isinstance(term.expression, Call) and self.blueprint.fills:
+                    averaged = self._evaluate(term.expression, by_average=True)
+                    values = np.where(np.isfinite(values), values, averaged)
                 if term.power == 1:
                     parts[0, position] = values
                     continue
@@ -208,27 +214,28 @@ class Cells:
             np.arange(rows),
         )
 
-    def _evaluate(self, expression: Expression) -> Floats:
+    def _evaluate(self, expression: Expression, by_average: bool = False) -> Floats:
         match expression:
             case Column(name):
-                return self._filled(name)
+                return self._filled(name, by_average)
             case Blank(name):
                 return self.blank(name).astype(float)
             case Level(name, level):
                 term = self.blueprint.coded[name]
                 codes = self.level_codes(term)
                 return np.where(codes < 0, term.counts[level] / sum(term.counts), codes == level)
-            case Call(function, (argument,)):
-                return FUNCTIONS[function](self._evaluate(argument))
-            case Call(function, (left, right)):
-                return OPERATORS[function](self._evaluate(left), self._evaluate(right))
+            case Call(function, arguments):
+                values = [self._evaluate(argument, by_average) for argument in arguments]
+                apply = FUNCTIONS[function] if len(values) == 1 else OPERATORS[function]
+                return apply(*values)
         return np.array(expression, dtype=float)
 
-    def _filled(self, name: str) -> Floats:
+    def _filled(self, name: str, by_average: bool) -> Floats:
         values, fills = self.raw(name), self.blueprint.fills
         if fills is None or name not in fills.columns:
             return values
-        return np.where(np.isnan(values), self._fill_values[:, fills.columns.index(name)], values)
+        guesses = fills.averages if by_average else self._fill_values.T
+        return np.where(np.isnan(values), guesses[fills.columns.index(name)], values)
 
     @cached_property
     def _fill_values(self) -> Floats:

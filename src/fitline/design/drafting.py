@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from fitline import limits
 from fitline.design.blueprint import Blueprint
+from fitline.design.expansion import expand
 from fitline.design.plan import Plan
 from fitline.design.survey import Survey
 from fitline.design.terms import BLANK_LEVEL, Blank, CategoryTerm, Column, NumberTerm, Target, Term
@@ -36,7 +37,7 @@ def choose_features(plan: Plan, readings: Readings, survey: Survey) -> tuple[lis
         for name in filled
         if name not in plan.named and (reason := _why_useless(name, readings, survey))
     }
-    if len(useless) == len(filled):
+    if len(useless) == len(filled):  # no feature would remain
         useless = {}
     for name, reason in useless.items():
         message = f"{quoted(name)} {reason}, so it is left out. Name it in --features to keep it."
@@ -64,7 +65,7 @@ def draft(
     by_column = {name: list(_terms_of(name, plan, readings, survey, notes)) for name in features}
     factors: tuple[CategoryTerm, ...] = ()
     if plan.formula:
-        terms, factors = plan.formula.expand(by_column)
+        terms, factors = expand(plan.formula, by_column)
     else:
         terms = tuple(term for column in by_column.values() for term in column)
     _check_terms(terms, plan)

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
+from fitline.design.formula import Formula, read_formula
 from fitline.design.terms import Target
 from fitline.errors import FitlineError, quoted
 from fitline.tables import Kind, match_column
-
-if TYPE_CHECKING:
-    from fitline.design.formula import Formula
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Plan:
     features: tuple[str, ...]
     named: frozenset[str]  # the features that the user asked for by name
     kinds: dict[str, Kind | None]  # every column to read, with the kind that it must have
-    formula: "Formula | None" = None
+    formula: Formula | None = None
 
 
 def make_plan(
@@ -48,14 +45,7 @@ def make_plan(
     set_aside = {*options.drop, options.weights, options.cluster}
     formula = None
     if options.formula is not None:
-        from fitline.design.formula import parse_formula
-
-        formula = parse_formula(options.formula, columns, set_aside)
-        if target not in (None, formula.target.column):
-            raise FitlineError(
-                f"The formula predicts {quoted(formula.target.column)}, but --target is "
-                f"{quoted(target)}. Leave --target out."
-            )
+        formula = read_formula(options.formula, target, columns, set_aside)
         aim, features, named = formula.target, formula.columns, formula.named
         options = replace(
             options,

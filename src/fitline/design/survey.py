@@ -136,7 +136,7 @@ def survey_batch(batch: Batch, readings: Readings, rule: RowRule | None) -> Surv
         keep = mask if survey.left_out else None
     names = [name for name, reading in readings.items() if reading.kind == "number"]
     if names:
-        _survey_numbers(survey, names, batch.numbers(names), keep, rule and rule.target)
+        _survey_numbers(survey, names, batch.numbers(names), keep, rule.target if rule else None)
     for name, reading in readings.items():
         if reading.kind != "number":
             column = batch.column(name) if keep is None else batch.column(name).filter(keep)
@@ -149,7 +149,7 @@ def rising_columns(names: Sequence[str], numbers: Floats) -> dict[str, float]:
     if not len(numbers):
         return {}
     with np.errstate(invalid="ignore"):
-        likely = np.flatnonzero(numbers[-1] - numbers[0] == len(numbers) - 1)
+        likely = np.flatnonzero(numbers[-1] - numbers[0] == len(numbers) - 1).tolist()
         rising = (j for j in likely if (np.diff(numbers[:, j]) == 1).all())
         return {names[j]: float(numbers[0, j]) for j in rising}
 

@@ -61,7 +61,8 @@ class Call(Struct, frozen=True, tag="call", tag_field="kind"):
     arguments: tuple["Expression", ...]
 
     def __post_init__(self) -> None:
-        if self.function not in {1: FUNCTIONS, 2: OPERATORS}.get(len(self.arguments), ()):
+        arguments = 1 if self.function in FUNCTIONS else 2 if self.function in OPERATORS else None
+        if len(self.arguments) != arguments:
             raise ValueError(f"unknown function {self.function!r}")
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fitline.block import Block
+from fitline.block import Block, Floats
 from fitline.exact.moments import Basis, Extent, Moments, moments_of
 from fitline.passes.blocks import Passes
 from fitline.passes.split import draw_rows
@@ -26,6 +26,12 @@ class Gathered:
         self.extent.include(later.extent.low, later.extent.high)
         self.sample += later.sample
         return self
+
+    @property
+    def magnitudes(self) -> Floats:
+        """About the largest size of each number, then of the target."""
+        ends = [self.extent.low, self.extent.high, self.groups[0].basis.centre]
+        return np.asarray(np.abs(ends).max(axis=0))
 
 
 def sample_share(rows: int) -> float:

@@ -15,6 +15,7 @@ from fitline.linear import Linear
 _MOST_INFLATION = 1e3
 _MOST_CANCELLATION = 1e5
 _PERFECT_FIT = 1e-15
+_NO_EFFECT = 1e-17
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,13 @@ class LeastSquares:
         slopes = self._slopes
         errors = np.zeros((len(slopes), slopes.shape[1] + 1, 1))
         errors[:, :-1, 0], errors[0, -1] = slopes, -1
-        return self._in_layout(errors)[:, :, 0]
+        coefficients = self._in_layout(errors)[:, :, 0]
+        if not self.squared_error:  # in a perfect fit, rounding would pass for a sure effect
+            sizes = np.ones(coefficients.shape[1])
+            sizes[self._positions] = (self._norms / self._scales)[:-1] / self.moments.weight**0.5
+            parts = np.abs(coefficients[0]) * sizes
+            coefficients[:, parts < _NO_EFFECT * parts.sum()] = 0
+        return coefficients
 
     def linear(self) -> Linear:
         return self.moments.linear(self.coefficients[0])

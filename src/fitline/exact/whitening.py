@@ -61,9 +61,9 @@ def whiten_precisely(gram: Floats, norms: Floats, start: Floats) -> tuple[Floats
         scaled = measured[np.ix_(sound, sound)] / np.outer(lengths, lengths)
         correction, pivoted = whiten(scaled, np.maximum(1e-7, least[sound] / squares[sound]))
         whitener[:, live] = (whitener[:, live] / lengths) @ correction
-        if pivoted.all() and np.abs(correction).max(initial=0) < 2:
-            if not (ALIASED * (norms @ np.abs(whitener[:, live])) > 1.01).any():
-                return whitener, kept
+        settled = pivoted.all() and np.abs(correction).max(initial=0) < 2
+        if settled and not (ALIASED * (norms @ np.abs(whitener[:, live])) > 1.01).any():
+            return whitener, kept
 
 
 def _set_aside(whitener: Floats, kept: Mask, aliased: list[int]) -> bool:

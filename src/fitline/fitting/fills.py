@@ -35,7 +35,8 @@ def learn_fills(blueprint: Blueprint, survey: Survey, passes: Passes) -> Fills |
     weights = np.hstack([regression.weights for regression in regressions])
     unseen = np.hstack([regression.unseen for regression in regressions])
     means = moments[0].means[layout.number_span]
-    return Fills(columns, inputs, means, Linear(weights, unseen, layout.levels))
+    averages = np.array([each.means[-1] for each in moments])
+    return Fills(columns, inputs, means, Linear(weights, unseen, layout.levels), averages)
 
 
 def _inputs(

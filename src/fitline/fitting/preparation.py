@@ -12,7 +12,7 @@ from fitline.design.drafting import choose_features, draft, draft_target
 from fitline.design.faults import RowFault
 from fitline.design.plan import Plan, make_plan
 from fitline.design.survey import RowRule, Survey
-from fitline.design.terms import NumberTerm, Target
+from fitline.design.terms import Column, NumberTerm, Target
 from fitline.errors import FitlineError, counted, quoted
 from fitline.exact.gathering import Gathered, gather
 from fitline.exact.moments import Basis, total
@@ -90,7 +90,8 @@ class _Preparation:
         notes = [*repairs, *notes, *_class_notes(target)]
 
         # A penalty acts on the raw powers, and without an intercept a shift changes the model.
-        if columns.degree > 1 and columns.intercept and not options.model.is_penalized:
+        has_powers = any(term.power > 1 for term in blueprint.numbers)
+        if has_powers and columns.intercept and not options.model.is_penalized:
             study = self._first_pass(_with_shifted_powers(passes), surveyed, options, notes)
             if not study.least_squares.aliased.any():  # else raw and shifted powers part ways
                 return study
@@ -142,7 +143,8 @@ class _Preparation:
         precise = plain and survey.used * size**2 <= _SMALL_WORK
         with np.errstate(all="ignore"):
             gathered = gather(passes, basis, survey.read, precise=precise)
-        self._check_values(gathered, passes, surveyed.trusted)
+        self._check_finite(gathered, passes, surveyed.trusted)
+        _check_values(gathered, blueprint)
         rows = [group.rows for group in gathered.groups]
         check_groups(split, rows)
         split = replace(split, empty=frozenset(g for g, count in enumerate(rows) if not count))
@@ -158,37 +160,38 @@ class _Preparation:
         study.blueprint = structs.replace(blueprint, spread=_spread(study))
         return study
 
-    def _check_values(self, gathered: Gathered, passes: Passes, trusted: bool) -> None:
-        blueprint, extent = passes.recipe.blueprint, gathered.extent
+    def _check_finite(self, gathered: Gathered, passes: Passes, trusted: bool) -> None:
+        if np.isfinite(gathered.magnitudes).all():
+            return
+        if trusted:
+            raise _HiddenBlanks
+        try:
+            list(passes.map(passes.recipe.blueprint.refuse_undefined))
+        except RowFault as fault:
+            raise fault.explain(self.surveyor.table) from None
+
+
+def _check_values(gathered: Gathered, blueprint: Blueprint) -> None:
+    names, sizes = (
+        [*(t.name for t in blueprint.numbers), blueprint.target.name],
+        gathered.magnitudes,
+    )
+    if blueprint.weights:  # they multiply squares, and so have half the room
+        names.append(blueprint.weights)
         with np.errstate(all="ignore"):
-            sizes = np.maximum(np.abs(extent.low), np.abs(extent.high))
-            sizes = np.maximum(sizes, np.abs(gathered.groups[0].basis.centre))
-        if not np.isfinite(sizes).all():
-            if trusted:
-                raise _HiddenBlanks
-            try:
-                list(passes.map(blueprint.refuse_undefined))
-            except RowFault as fault:
-                raise fault.explain(self.surveyor.table) from None
-        extreme = ~(sizes <= limits.MAGNITUDE) | ((sizes > 0) & (sizes < 1 / limits.MAGNITUDE))
-        names = [*(term.name for term in blueprint.numbers), blueprint.target.name]
-        if blueprint.weights:
-            weight = total(gathered.groups).weight
-            extreme = np.append(
-                extreme, not limits.MAGNITUDE**-0.5 < weight < limits.MAGNITUDE**0.5
-            )
-            names.append(blueprint.weights)
-        if extreme.any():
-            raise FitlineError(
-                f"The values of {quoted(names[int(np.argmax(extreme))])} are too large or too small "
-                f"to square: sizes must lie from {1 / limits.MAGNITUDE:g} to {limits.MAGNITUDE:g}. "
-                "Change its units, or blank out any stand-in for a missing value."
-            )
-        if extent.low[-1] == extent.high[-1] and blueprint.target.classes:
-            raise FitlineError(
-                f"The target {quoted(blueprint.target.column)} has one value in every row, so there "
-                "is nothing to predict. Add rows with other values, or choose another target."
-            )
+            sizes = np.append(sizes, np.square(total(gathered.groups).weight) + 1e-300)
+    extreme = ~(sizes <= limits.MAGNITUDE) | ((sizes > 0) & (sizes < 1 / limits.MAGNITUDE))
+    if extreme.any():
+        raise FitlineError(
+            f"The values of {quoted(names[int(np.argmax(extreme))])} are too large or too small "
+            f"to square: sizes must lie from {1 / limits.MAGNITUDE:g} to {limits.MAGNITUDE:g}. "
+            "Change its units, or blank out any stand-in for a missing value."
+        )
+    if gathered.extent.low[-1] == gathered.extent.high[-1] and blueprint.target.classes:
+        raise FitlineError(
+            f"The target {quoted(blueprint.target.column)} has one value in every row, so there "
+            "is nothing to predict. Add rows with other values, or choose another target."
+        )
 
 
 def _class_notes(target: Target) -> list[Note]:
@@ -209,9 +212,8 @@ def _class_notes(target: Target) -> list[Note]:
 def _with_shifted_powers(passes: Passes) -> Passes:
     blueprint = passes.recipe.blueprint
     centres = Basis.near(blueprint.layout, passes.first()).centre.tolist()
-    shifts = {
-        t.source: c for t, c in zip(blueprint.numbers, centres, strict=False) if t.name == t.source
-    }
+    pairs = zip(blueprint.numbers, centres, strict=False)
+    shifts = {t.source: c for t, c in pairs if t.power == 1 and t.expression == Column(t.source)}
     terms = tuple(
         structs.replace(term, shift=shifts[term.source])
         if isinstance(term, NumberTerm) and term.power > 1

@@ -21,7 +21,8 @@ def scramble(numbers: Integers, seed: int, purpose: int) -> NDArray[np.uint64]:
     mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(salt)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return mixed ^ (mixed >> np.uint64(31))
+    mixed ^= mixed >> np.uint64(31)
+    return np.asarray(mixed)
 
 
 def draw_rows(share: float, start: int, stop: int, seed: int, purpose: int = _SAMPLE) -> Integers:

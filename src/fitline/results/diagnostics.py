@@ -23,7 +23,8 @@ def sources_of(blueprint: Blueprint) -> tuple[list[str], Integers]:
     """The columns behind the terms, and which of them each position of the layout belongs to."""
     names = list(dict.fromkeys(term.source for term in blueprint.terms))
     index = {name: place for place, name in enumerate(names)}
-    owners = [-1, *(index[t.source] for t in (*blueprint.numbers, *blueprint.categories))]
+    owners = [-1, *(index[term.source] for term in blueprint.numbers)]
+    owners += [index[term.source] for term in blueprint.categories]
     counts = [1] * (1 + len(blueprint.numbers)) + list(blueprint.layout.levels)
     return names, np.repeat(owners, counts)
 
@@ -44,8 +45,8 @@ def importance(
 def _linear_variances(weights: Floats, moments: Moments, owners: Integers, count: int) -> Floats:
     basis = moments.basis
     dense, groups = weights[basis.dense[1:]], owners[basis.dense[1:]]
-    variances = np.bincount(groups, np.square(dense).sum(axis=1) * moments.variances[1:-1], count)
-    variances = variances.astype(float)
+    alone = np.square(dense).sum(axis=1) * moments.variances[1:-1]
+    variances = np.bincount(groups, alone, count).astype(float)
     if len(shared := np.flatnonzero(np.bincount(groups, minlength=count) > 1)):
         covariance = moments.covariance()[1:-1, 1:-1]
         for group in shared:
@@ -62,7 +63,7 @@ def _linear_variances(weights: Floats, moments: Moments, owners: Integers, count
 def _shuffled_variances(
     predictor: Predictor, rows: Block, blueprint: Blueprint, owners: Integers, count: int
 ) -> Floats:
-    """Half the mean squared change when a column is shuffled, which for a line is the same thing."""
+    """Half the mean squared change when a column is shuffled: for a line, the same thing."""
     rows = rows.take(slice(None, None, max(1, len(rows) * count // 50_000)))
     shuffled = rows.take(np.random.default_rng(0).permutation(len(rows)))
     of_numbers = owners[blueprint.layout.number_span]

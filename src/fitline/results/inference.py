@@ -63,15 +63,15 @@ def term_table(
 def _tests(estimates: Floats, errors: Floats, df: float) -> Floats:
     from scipy.special import stdtr, stdtrit
 
-    with np.errstate(all="ignore"):
-        statistics = estimates / errors
+    # A perfect fit has no error to test against.
+    statistics = estimates / np.where(errors > 0, errors, np.nan)
     margins = stdtrit(df, 0.975) * errors
     p_values = 2 * stdtr(df, -np.abs(statistics))
     return np.stack([errors, statistics, p_values, estimates - margins, estimates + margins], -1)
 
 
 def least_squares_statistics(fit: LeastSquares) -> dict[str, int | float | None]:
-    """As R's `summary.lm` and `AIC` give them. Without an intercept, F and adjusted R² are about 0."""
+    """As R's `summary.lm` and `AIC` give them. With no intercept, F compares with zero."""
     from scipy.special import fdtrc
 
     moments, intercept = fit.moments, fit.moments.basis.layout.intercept

@@ -118,6 +118,7 @@ def _check_blueprint(result: Result) -> None:
         _require(sources <= set(blueprint.features), "fills")
         _require(all(kinds[name] != "category" for name in numeric), "fills")
         _require(fills.means.shape == (inputs.numbers,), "fills")
+        _require(fills.averages.shape == (len(fills.columns),), "fills")
         _require(_outputs(fills.regressions, inputs) == len(fills.columns), "fills")
 
 

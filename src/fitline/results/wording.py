@@ -21,6 +21,7 @@ _SCORES = {
 _STATISTICS = {
     "residual_sd": "residual SD",
     "df_residual": "residual df",
+    "df_model": "model df",
     "adjusted_r2": "adjusted R²",
     "uncentred_r2": "uncentred R²",
     "f": "F",
@@ -54,7 +55,7 @@ def figure(value: float | None, digits: int = 4) -> str:
         return BLANK
     if isinstance(value, int) or 10 ** (digits - 1) <= abs(value) < 1e12:
         return f"{value:,.0f}"
-    return f"{value:#.{digits}g}".rstrip(".") if value else "0"
+    return f"{value:#,.{digits}g}".rstrip(".") if value else "0"
 
 
 def p_value(value: float | None) -> str:
