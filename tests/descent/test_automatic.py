@@ -254,16 +254,21 @@ def test_the_best_epoch_is_restored(monkeypatch, stop):
 
 def test_a_watcher_can_step_by_batches_without_changing_the_fit():
     shots = []
-    watcher = Watcher(
-        on_snapshot=lambda _, live: shots.append(live.snapshot),
-        steps=lambda: 1,
-        records_batches=True,
-    )
+    watcher = Watcher(on_snapshot=lambda _, live: shots.append(live), steps=lambda: 1)
     watched, plain = (
         fitline.fit(TABLE, "y", optimizer="adam", epochs=2, watcher=w) for w in (watcher, None)
     )
-    assert [len(shot.batch_losses) for shot in shots] == [1] * 38
+    assert [live.snapshot.steps for live in shots] == list(range(39))
+    assert (shots[0].rows, shots[0].steps_per_epoch, shots[0].epochs) == (ROWS, 19, 2)
+    assert_allclose(shots[0].predictor.weights[:, 0], [Y.mean(), 0, 0, 0, 0, 0, 0])
     assert_array_equal(estimates(watched), estimates(plain))
+
+
+@pytest.mark.parametrize("options", [{"optimizer": "sgd"}, {"hidden": 4}], ids=str)
+def test_a_fit_stopped_before_its_first_step_says_so(options):
+    model = fitline.fit(TABLE, "y", watcher=Watcher(on_snapshot=lambda *_: True), **options)
+    assert not model.history
+    assert "convergence" in kinds(model)
 
 
 def test_a_network_validates_on_random_rows_of_a_sorted_table():

@@ -47,6 +47,15 @@ def test_a_stopped_lesson_claims_no_result(name):
     assert outcome.findings == []
 
 
+@pytest.mark.parametrize("lesson", lessons.LESSONS.values(), ids=lessons.LESSONS)
+def test_every_step_can_be_watched(lesson):
+    steps = []
+    outcome = lesson.run(on_epoch=lambda point: point.epoch == 2, on_step=steps.append)
+    assert [step.epoch for step in steps] == sorted([1, 2] * lesson.steps_per_epoch)
+    assert steps[0].w != lesson.start.w
+    assert (steps[-1].w, steps[-1].b) == (outcome.path[-1].w, outcome.path[-1].b)
+
+
 def test_an_unknown_lesson_gets_a_suggestion():
     with pytest.raises(FitlineError, match="Did you mean 'first-line'"):
         lessons.find("firstline")

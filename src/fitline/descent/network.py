@@ -1,6 +1,6 @@
 """The literal level: a stack of dense layers. Nothing is scaled, split or stopped early."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -194,18 +194,22 @@ class Sequential:
         y: ArrayLike | None = None,
         *,
         on_epoch: OnEpoch | None = None,
+        on_batch: Callable[[float], object] | None = None,
         **options: Any,
     ) -> History:
         """Train to the end, with the options of `trainer`.
 
         `on_epoch` is shown a snapshot after each epoch, and stops the run by returning True.
+        `on_batch` is told each batch's loss, once its step is taken.
         """
         trainer = self.trainer(X, y, **options)
-        for snapshot in trainer:
-            if on_epoch and snapshot.ends_epoch:
-                if asks_to_stop(on_epoch(snapshot)):
-                    break
-                self._take(self._parameters)
+        while not trainer.finished:
+            snapshot = trainer.advance(1 if on_batch else None)
+            if on_batch and len(snapshot.batch_losses):
+                on_batch(snapshot.batch_losses.item())
+            if on_epoch and snapshot.ends_epoch and asks_to_stop(on_epoch(snapshot)):
+                break
+            self._take(self._parameters)  # a callback may have replaced one
         return trainer.history
 
 

@@ -30,7 +30,7 @@ class Snapshot:
     validation_loss: float | None  # only when an epoch ends
     rate: float
     parameters: list[Array] = field(repr=False)
-    batch_losses: list[float] = field(repr=False)  # since the last snapshot, if asked for
+    batch_losses: Array = field(repr=False)  # of the steps since the last snapshot
 
     def __str__(self) -> str:
         checked = self.validation_loss

@@ -103,6 +103,7 @@ class Trainer(Stepwise):
         self._initial = [array.copy() for array in parameters]
         self._epoch: Iterator[tuple[Rows, bool]] | None = None
         self._steps = self._rows_seen = 0
+        self._loss, self._batch_losses = math.nan, np.empty(0)
 
     def advance(self, steps: int | None = None) -> Snapshot:
         if self.finished:
@@ -113,29 +114,33 @@ class Trainer(Stepwise):
             self._feed_next_chunk()
         workspace.load(self.parameters)
         rows_left = workspace.rows_left
-        batch_losses = workspace.train(self.optimizer, most_steps, self.course.record_batches)
+        self._batch_losses = workspace.train(self.optimizer, most_steps)
         if job["diverged"] or not workspace.is_finite():
             self._fail(job["batch_loss"] / (job["filled"] * job["terms_per_row"] or math.nan))
         for array, trained in zip(self.parameters, workspace.parameters, strict=True):
             array[...] = trained
         self._steps += int(job["steps"])
         self._rows_seen += rows_left - workspace.rows_left
-        self.history.batch_loss += batch_losses
+        if self.course.record_batches:
+            self.history.batch_loss += self._batch_losses.tolist()
+        self._loss = float(job["total_loss"]) / (self._rows_seen * int(job["terms_per_row"]))
+        if job["ends_epoch"] and not workspace.rows_left:
+            self._end_epoch(self._loss)
+        return self.snapshot()
 
-        loss = float(job["total_loss"] / (self._rows_seen * job["terms_per_row"]))
-        ends_epoch = bool(job["ends_epoch"]) and not workspace.rows_left
-        epoch = len(self.history.loss) + 1
-        validation_loss = self._end_epoch(loss) if ends_epoch else None
+    def snapshot(self) -> Snapshot:
+        """Training as it stands. Before the first step, the loss is NaN."""
+        ends_epoch, checked = self._epoch is None and self._steps > 0, self.history.validation_loss
         return Snapshot(
-            epoch=epoch,
+            epoch=len(self.history.loss) + (not ends_epoch),
             ends_epoch=ends_epoch,
             steps=self._steps,
             rows=self._rows_seen,
-            loss=loss,
-            validation_loss=validation_loss,
+            loss=self._loss,
+            validation_loss=checked[-1] if ends_epoch and checked else None,
             rate=self.optimizer.lr,
             parameters=[array.copy() for array in self.parameters],
-            batch_losses=batch_losses,
+            batch_losses=self._batch_losses,
         )
 
     def use_threshold(self, threshold: float) -> None:
@@ -153,7 +158,7 @@ class Trainer(Stepwise):
         order = None if shuffler is None else shuffled_order(len(self._chunk), shuffler)
         self._workspace.feed(self._chunk, order, is_last)
 
-    def _end_epoch(self, loss: float) -> float | None:
+    def _end_epoch(self, loss: float) -> None:
         self._epoch = None
         losses = self.history.loss
         if losses and loss > RISEN_TOO_FAR * (losses[0] + self._workspace.job["baseline"]):
@@ -162,10 +167,8 @@ class Trainer(Stepwise):
                 self._fail(loss)
         losses.append(loss)
         self.finished = len(losses) >= self.course.epochs
-        if self._validate is None:
-            return None
-        self.history.validation_loss.append(self._validate(self.parameters))
-        return self.history.validation_loss[-1]
+        if self._validate:
+            self.history.validation_loss.append(self._validate(self.parameters))
 
     def _fail(self, loss: float) -> NoReturn:
         """Undo the whole run. NaN in X ends here too, which spares sound data a pass of its own."""

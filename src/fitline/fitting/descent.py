@@ -27,12 +27,25 @@ from fitline.results.result import Method, Predictor
 
 @dataclass(frozen=True)
 class Live:
-    """What a watcher is shown while descent runs."""
+    """What a watcher is shown while descent runs. The first comes before any step, with no loss."""
 
     snapshot: Snapshot
-    epochs: int  # the most that will be run
     _study: Study
     _schedule: Schedule
+
+    @property
+    def epochs(self) -> int:
+        """The most that will be run."""
+        return self._schedule.epochs
+
+    @property
+    def rows(self) -> int:
+        """Training rows in an epoch."""
+        return self._schedule.rows.count
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return self._schedule.steps_per_epoch
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -94,7 +107,6 @@ def _settings(study: Study) -> Settings:
         alpha=model.alpha or 0.0,
         l1_ratio=model.l1_share,
         seed=options.checking.seed,
-        record_batches=study.watcher.records_batches,
     )
 
 
@@ -122,15 +134,19 @@ def _blocks(study: Study, groups: tuple[int, ...]) -> Blocks:
 
 def _train(study: Study, schedule: Schedule) -> None:
     watcher, settings = study.watcher, schedule.settings
+
+    def show(shot: Snapshot) -> None:
+        if watcher.on_snapshot and watcher.on_snapshot(study, Live(shot, study, schedule)):
+            schedule.stop()
+
     try:
+        show(schedule.opening)
         while not schedule.finished:
             shot = schedule.advance(watcher.steps())
             epochs_done = shot.epoch - 1 + shot.rows / schedule.rows.count
             share = epochs_done / settings.epochs if settings.epochs else None
             watcher.progress(f"Training, {shot}", share)
-            live = Live(shot, schedule.epochs, study, schedule)
-            if watcher.on_snapshot and watcher.on_snapshot(study, live):
-                schedule.stop()
+            show(shot)
     except DivergedError as error:
         rate = f"{schedule.first_rate:g}"
         remedy = (

@@ -1,15 +1,17 @@
 """Four classic exercises. Each is a short script; running one yields data for a face to format."""
 
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
 
 from fitline.descent.layers import Array
+from fitline.descent.network import Sequential
 from fitline.descent.progress import asks_to_stop
 from fitline.errors import FitlineError, quoted, suggestion
 from fitline.lessons import first_line, from_scratch, house_prices, one_at_a_time
-from fitline.lessons.findings import Finding
+from fitline.lessons.findings import Finding, Log
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,14 @@ class Point:
     loss: float | None
     w: tuple[float, ...]
     b: float
+
+    @staticmethod
+    def of(net: Sequential, epoch: int, loss: float | None) -> "Point":
+        w, b = net.parameters
+        return Point(epoch, loss, tuple(w[0].tolist()), b.item())
+
+
+OnPoint = Callable[[Point], object]
 
 
 @dataclass(frozen=True)
@@ -66,22 +76,31 @@ class Lesson:
         """X as (rows, features), and y as (rows,)."""
         return self.script.X.copy(), self.script.y.copy()
 
-    def run(self, on_epoch: Callable[[Point], object] | None = None) -> Outcome:
-        """`on_epoch` is shown each epoch. It may block to pause the run, or return True to stop."""
+    @property
+    def steps_per_epoch(self) -> int:
+        return math.ceil(len(self.script.y) / int(self.script.BATCH_SIZE))
+
+    @property
+    def start(self) -> Point:
+        return Point.of(self.script.network(), 0, None)
+
+    def run(self, on_epoch: OnPoint | None = None, on_step: OnPoint | None = None) -> Outcome:
+        """Either callback may block, to pause the run, or raise. `on_epoch` stops it with True.
+
+        `on_step` is shown the line after each batch, with its loss and the epoch under way.
+        """
         net = self.script.network()
-        outcome = Outcome(self, [], [])
+        outcome = Outcome(self, [self.start], [])
 
-        def note(loss: float | None) -> Point:
-            w, b = net.parameters
-            outcome.path.append(Point(len(outcome.path), loss, tuple(w[0].tolist()), b.item()))
-            return outcome.path[-1]
+        def epoch(loss: float) -> bool:
+            outcome.path.append(Point.of(net, len(outcome.path), loss))
+            return on_epoch is not None and asks_to_stop(on_epoch(outcome.path[-1]))
 
-        def log(loss: float) -> bool:
-            point = note(loss)
-            return on_epoch is not None and asks_to_stop(on_epoch(point))
+        def step(loss: float) -> None:
+            if on_step:
+                on_step(Point.of(net, len(outcome.path), loss))
 
-        note(None)
-        self.script.train(net, log)
+        self.script.train(net, Log(epoch, step))
         if len(outcome.losses) == self.epochs:
             outcome.findings.extend(self.script.findings(net, outcome.losses))
         return outcome

@@ -3,8 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-# A script calls this after each epoch with the loss to log. True asks it to stop.
-Log = Callable[[float], bool]
+
+@dataclass(frozen=True)
+class Log:
+    """Where a script reports its losses as it trains."""
+
+    epoch: Callable[[float], bool]  # True asks the script to stop
+    step: Callable[[float], None]  # a batch's loss, once its step is taken
 
 
 @dataclass(frozen=True)

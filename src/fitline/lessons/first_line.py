@@ -7,7 +7,7 @@ from fitline.lessons.findings import Finding, Log
 
 X = np.array([[1.0], [2.0], [3.0], [4.0]])
 y = np.array([1.0, 3.0, 5.0, 7.0])
-EPOCHS = 200
+EPOCHS, BATCH_SIZE = 200, 4
 
 
 def network() -> Sequential:
@@ -22,9 +22,10 @@ def train(net: Sequential, log: Log) -> None:
         y,
         loss="mse",
         optimizer=SGD(lr=0.1),
-        batch_size=4,
+        batch_size=BATCH_SIZE,
         epochs=EPOCHS,
-        on_epoch=lambda epoch: log(epoch.loss),
+        on_batch=log.step,
+        on_epoch=lambda epoch: log.epoch(epoch.loss),
     )
 
 

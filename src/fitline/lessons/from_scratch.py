@@ -8,7 +8,7 @@ from fitline.lessons.findings import Finding, Log
 _generator = np.random.default_rng(0)
 X = _generator.standard_normal((1000, 2))
 y = X @ [2.0, -3.4] + 4.2 + _generator.normal(0, 0.01, 1000)
-EPOCHS = 3
+EPOCHS, BATCH_SIZE = 3, 10
 
 
 def network() -> Sequential:
@@ -20,10 +20,11 @@ def network() -> Sequential:
 def train(net: Sequential, log: Log) -> None:
     optimizer = SGD(lr=0.015)  # the same steps as a rate of 0.03 on half the squared error
     for epoch in range(EPOCHS):
-        for inputs, targets in batches(X, y, 10, seed=epoch):
-            _, gradients = net.gradients(inputs, targets, loss="mse")
+        for inputs, targets in batches(X, y, BATCH_SIZE, seed=epoch):
+            loss, gradients = net.gradients(inputs, targets, loss="mse")
             optimizer.step(net.parameters, gradients)
-        if log(MSE()(net.predict(X), y) / 2):
+            log.step(loss / 2)
+        if log.epoch(MSE()(net.predict(X), y) / 2):
             break
 
 

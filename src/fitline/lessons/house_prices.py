@@ -8,7 +8,7 @@ from fitline.lessons.findings import Finding, Log
 _generator = np.random.RandomState(20)
 X = _generator.randn(100, 1) + 5
 y = (2.8 * X - _generator.randn(100, 1))[:, 0]
-EPOCHS = 40
+EPOCHS, BATCH_SIZE = 40, len(X)
 
 
 def network() -> Sequential:
@@ -23,9 +23,10 @@ def train(net: Sequential, log: Log) -> None:
         y,
         loss="mse",
         optimizer=SGD(lr=0.003),
-        batch_size=len(X),
+        batch_size=BATCH_SIZE,
         epochs=EPOCHS,
-        on_epoch=lambda epoch: log(epoch.loss),
+        on_batch=log.step,
+        on_epoch=lambda epoch: log.epoch(epoch.loss),
     )
 
 

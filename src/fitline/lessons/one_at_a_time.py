@@ -12,7 +12,7 @@ X = np.array([3.3, 4.4, 5.5, 6.71, 6.93, 4.168, 9.779, 6.182, 7.59, 2.167, 7.042
 y = 0.2 * X[:, 0] + 0.1
 TEST_X = np.array([2.0, 4.0, 6.0, 8.0, 10.0])
 TEST_Y = 0.2 * TEST_X + 0.1
-EPOCHS = 1000
+EPOCHS, BATCH_SIZE = 1000, 1
 
 
 def network() -> Sequential:
@@ -27,10 +27,11 @@ def train(net: Sequential, log: Log) -> None:
         y,
         loss="mse",
         optimizer=SGD(lr=0.01 / 16),
-        batch_size=1,
+        batch_size=BATCH_SIZE,
         shuffle=False,
         epochs=EPOCHS,
-        on_epoch=lambda _: log(MSE()(net.predict(X), y)),
+        on_batch=log.step,
+        on_epoch=lambda _: log.epoch(MSE()(net.predict(X), y)),
     )
 
 

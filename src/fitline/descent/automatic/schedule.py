@@ -9,6 +9,7 @@ from fitline.descent.automatic.pacing import LinePacer, NetworkPacer, annealing
 from fitline.descent.automatic.preparing import Prepared
 from fitline.descent.automatic.scaling import robust_spread
 from fitline.descent.automatic.settings import Settings
+from fitline.descent.automatic.tracing import Tracer
 from fitline.descent.layers import Array, Dense, forward
 from fitline.descent.network import Sequential
 from fitline.descent.optimizers import SGD
@@ -32,6 +33,7 @@ class Schedule(Stepwise):
         self.rows, self.settings, self._is_line = rows, settings, not settings.hidden
         self._penalty = settings.penalty_for(rows.scaling)
         self.batch_size = settings.batch_size_for(rows.count)
+        self.steps_per_epoch = math.ceil(rows.count / self.batch_size)
         self.first_rate = settings.first_rate(rows.sample, self.batch_size, self._penalty)
         self.restarts = 0
         self._start()
@@ -53,14 +55,16 @@ class Schedule(Stepwise):
 
         self._objective = objective = net.objective(settings.loss)
         shuffler = np.random.default_rng([settings.seed, 1])
-        course = Course(self.epochs, self.batch_size, shuffler, settings.record_batches)
+        course = Course(self.epochs, self.batch_size, shuffler)
         optimizer = settings.new_optimizer(self.first_rate)
         self._trainer = Trainer(
             net.parameters, objective, optimizer, self.rows.training, course, penalty=self._penalty
         )
+        self.opening = self._trainer.snapshot()
+        self.tracer = Tracer(self.opening)
         self._scorer = Scorer(net.parameters, objective, self.rows.stopping or self.rows.training)
         self._threshold = 0.0
-        patience = settings.patience_for(math.ceil(rows / self.batch_size))
+        patience = settings.patience_for(self.steps_per_epoch)
         self.pacer = (LinePacer if self._is_line else NetworkPacer)(patience)
         self._follow_residuals()
         self.pacer.begin(self._judge(net.parameters))
@@ -99,18 +103,19 @@ class Schedule(Stepwise):
             self.best_parameters = self._parameters
 
     def _advance(self, steps: int | None) -> Snapshot:
-        shot, unit = self._trainer.advance(steps), self._loss_unit
-        batch_losses = [loss * unit for loss in shot.batch_losses]
-        self.history.batch_loss += batch_losses
-        validation_loss = None
+        shot = self._trainer.advance(min(steps or ENDLESS, self.tracer.steps_to_next_stop))
+        unit, validation_loss = self._loss_unit, None
         if shot.ends_epoch:
             judged = self._end_epoch(shot)
             self.history.loss.append(shot.loss * unit)
             if self.rows.stopping:
                 self.history.validation_loss.append(validation_loss := judged * unit)
-        return replace(
-            shot, loss=shot.loss * unit, validation_loss=validation_loss, batch_losses=batch_losses
+        losses = shot.batch_losses * unit
+        shot = replace(
+            shot, loss=shot.loss * unit, validation_loss=validation_loss, batch_losses=losses
         )
+        self.tracer.add(shot)
+        return shot
 
     def _end_epoch(self, shot: Snapshot) -> float:
         settings, pacer, factor = self.settings, self.pacer, self.pacer.factor

@@ -35,7 +35,6 @@ class Settings:
     alpha: float = 0.0
     l1_ratio: float = 0.0
     seed: int = 0
-    record_batches: bool = False
 
     def batch_size_for(self, rows: int) -> int:
         """About a hundred steps an epoch, within the sizes that are efficient."""

@@ -81,8 +81,7 @@ def _close_batch(job):
     if not loss < job.ceiling:
         job.diverged = True
         return False
-    if job.batch_losses:
-        doubles(job.batch_losses)[job.steps] = loss
+    doubles(job.batch_losses)[job.steps] = loss
     job.scale = 1 / terms if job.averages else 1.0
     job.batch_loss, job.filled = 0.0, 0
     job.steps += 1

@@ -182,16 +182,16 @@ class Workspace:
         else:
             lead(False)
 
-    def train(self, optimizer: Optimizer, most_steps: int, record: bool) -> list[float]:
-        """Take a bounded number of steps. With `record`, return the loss before each."""
+    def train(self, optimizer: Optimizer, most_steps: int) -> Array:
+        """Take a bounded number of steps, and return the loss before each."""
         room = min(
             most_steps, self.rows_left // int(self.job["batch_size"]) + 2, self._rows_per_call
         )
-        recorded = self._hold("batch_losses", np.empty(room) if record else None)
+        recorded = self._hold("batch_losses", np.empty(room))
         _use_optimizer(self.job, optimizer, self.packing)
         self._call(code.TRAIN, room)
         _keep_powers(self.job, optimizer, self.packing)
-        return recorded[: self.job["steps"]].tolist() if record else []
+        return np.array(recorded[: self.job["steps"]])
 
     def total_loss(self, rows: Rows, task: int = code.SCORE) -> float:
         """The sum over rows and outputs, with no step taken. The batch size must cover the rows."""
