@@ -1,52 +1,98 @@
 """Penalized least squares, with its strength picked from the folds' moments."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from fitline.block import Floats
-from fitline.errors import FitlineError
-from fitline.exact.moments import Moments
-from fitline.exact.ridge import RIDGE_ALPHAS, ridge_path
+from fitline.errors import FitlineError, quoted
+from fitline.exact.lasso import lasso_alphas, solve_lasso
+from fitline.exact.moments import DENSE_LEVELS
+from fitline.exact.ridge import RIDGE_ALPHAS, Standardized, ridge_path
 from fitline.fitting.engine import Estimate, Study
 from fitline.linear import Linear
 from fitline.notes import Note
+from fitline.passes.runner import Threads
 from fitline.results.result import Method, PenaltyPath
 
-PathSolver = Callable[[Moments, Floats], Linear]
 _PATH_TERMS = 12
+# Between these widths the folds are solved side by side. Narrower ones would queue for the
+# interpreter, and wider ones would take too much memory.
+_THREADED_TERMS = range(48, 2_500)
+_UNCONVERGED = Note(
+    "not_converged",
+    None,
+    "The penalized fit did not converge, so its estimates are approximate. Raise --alpha, or "
+    "leave out columns that nearly repeat others.",
+)
 
 
 def fit_penalized(study: Study) -> Estimate:
-    model = study.options.model
-    solver, alphas = _path_solver(study)
-    if model.alpha:
-        alphas = np.array([model.alpha])
-    elif not study.split.folds:
-        raise FitlineError("There are too few rows to pick the penalty's strength. Give --alpha.")
+    model, alphas = study.options.model, _strengths(study)
     folds = study.split.scored_folds if model.alpha else study.split.folds
-    losses, paths = np.zeros(len(alphas)), []
-    for fold in folds:
-        study.watcher.progress("Cross-validating", len(paths) / len(folds))
-        paths.append(solver(study.moments(fold.train), alphas))
-        losses += study.moments([fold.held]).squared_errors(paths[-1])
-    whole, best = solver(study.train, alphas), int(np.argmin(losses))
-    path = None
+    trainings = [study.split.train, *(fold.train for fold in folds)]
+    (whole, *paths), converged = _solve_all(study, alphas, trainings)
+    best, path, notes = 0, None, [] if converged else [_UNCONVERGED]
     if not model.alpha:
-        weight = sum(study.moments([fold.held]).weight for fold in folds)
-        path = penalty_path(study, alphas, losses / weight, whole.weights)
+        held = [study.moments([fold.held]) for fold in folds]
+        errors = [rows.squared_errors(each) for rows, each in zip(held, paths, strict=True)]
+        losses = np.sum(errors, axis=0) / sum(rows.weight for rows in held)
+        best, path = int(np.argmin(losses)), penalty_path(study, alphas, losses, whole.weights)
+        notes.append(strength_note(float(alphas[best])))
     penalty = model.penalty if model.is_penalized else "ridge"
     return Estimate(
         whole.column(best),
         Method("mse", penalty, float(alphas[best]), model.l1_share),
         [each.column(best) for each in paths] if study.split.scored_folds else [],
         path=path,
-        notes=[] if model.alpha else [strength_note(float(alphas[best]))],
+        notes=notes,
     )
 
 
-def _path_solver(study: Study) -> tuple[PathSolver, Floats]:
-    return ridge_path, RIDGE_ALPHAS
+def _strengths(study: Study) -> Floats:
+    model = study.options.model
+    if model.l1_share:
+        refuse_wide_category(study, f"--penalty {model.penalty}", "use --penalty ridge")
+    if model.alpha:
+        return np.array([model.alpha])
+    if not study.split.folds:
+        raise FitlineError("There are too few rows to pick the penalty's strength. Give --alpha.")
+    if not model.l1_share:
+        return RIDGE_ALPHAS
+    return lasso_alphas(Standardized.of(study.train).pull, model.l1_share, study.train.rows)
+
+
+def refuse_wide_category(study: Study, what: str, remedy: str) -> None:
+    """For a model that needs a column for every level."""
+    absorbed = study.train.basis.absorbed
+    if absorbed is not None:
+        term = study.blueprint.categories[absorbed]
+        raise FitlineError(
+            f"{what} takes categories of up to {DENSE_LEVELS} levels, and {quoted(term.name)} has "
+            f"{len(term.levels):,}. Leave it out with --drop, or {remedy}."
+        )
+
+
+def _solve_all(
+    study: Study, alphas: Floats, trainings: list[tuple[int, ...]]
+) -> tuple[list[Linear], bool]:
+    """A path for each set of groups, and whether they all converged."""
+    each = Threads().map if len(study.train.basis.dense) in _THREADED_TERMS else map
+    paths, converged = [], True
+    for path, settled in each(partial(_solve, study, alphas), trainings):
+        paths.append(path)
+        converged &= settled
+        study.watcher.progress("Cross-validating", len(paths) / len(trainings))
+    return paths, converged
+
+
+def _solve(study: Study, alphas: Floats, groups: tuple[int, ...]) -> tuple[Linear, bool]:
+    moments, l1_ratio = study.moments(groups), study.options.model.l1_share
+    if not l1_ratio:
+        return ridge_path(moments, alphas), True
+    problem = Standardized.of(moments)
+    slopes, converged = solve_lasso(problem.gram, problem.pull, alphas, l1_ratio)
+    return problem.linear(slopes), converged
 
 
 def strength_note(alpha: float) -> Note:

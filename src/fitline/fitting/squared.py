@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from fitline.block import Floats
 from fitline.errors import counted
 from fitline.exact.least_squares import LeastSquares, contrasts
 from fitline.exact.moments import Moments, total
 from fitline.fitting.aliasing import alias_notes, check_enough_rows
 from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.penalties import fit_penalized
-from fitline.linear import Linear
+from fitline.fitting.robust_errors import with_robust_errors
 from fitline.notes import Note
 from fitline.passes.split import Trial
 from fitline.results.diagnostics import variance_inflation
@@ -46,10 +47,10 @@ def _fit_least_squares(study: Study) -> Estimate:
     elif moments.basis.absorbed is None:
         whitener = moments.linear(fit.covariance.factor)
         classical = Classical(whitener, sd, df, moments.weight / moments.rows)
-    return Estimate(
+    estimate = Estimate(
         fit.linear(),
         Method("mse", errors="classical"),
-        [_fold_fit(study, fit, fold) for fold in study.split.scored_folds],
+        [fold_least_squares(study, fit, fold).linear() for fold in study.split.scored_folds],
         shown=fit.free,
         estimated=fit.estimated,
         coefficients=fit.coefficients[:, :, None],
@@ -61,13 +62,19 @@ def _fit_least_squares(study: Study) -> Estimate:
         variance_inflation=variance_inflation(study.blueprint, fit),
         notes=notes,
     )
+    return with_robust_errors(study, estimate, fit.covariance, _derivatives)
 
 
-def _fold_fit(study: Study, whole: LeastSquares, fold: Trial) -> Linear:
+def _derivatives(outputs: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """Of half the squared error."""
+    return outputs - target, np.ones(len(target))
+
+
+def fold_least_squares(study: Study, whole: LeastSquares, fold: Trial) -> LeastSquares:
     groups = [study.gathered.groups[group] for group in fold.train]
     if whole.inflation < _FOLD_INFLATION:
         groups = [group.rounded() for group in groups]
-    return LeastSquares(total(groups), skip=study.constant).linear()
+    return LeastSquares(total(groups), skip=study.constant)
 
 
 def _ridge_if_better(study: Study) -> Estimate | None:
@@ -79,7 +86,11 @@ def _ridge_if_better(study: Study) -> Estimate | None:
     folds = study.split.folds
     held: list[Moments] = [study.moments([fold.held]) for fold in folds]
     plain = sum(
-        float(rows.squared_errors(_fold_fit(study, study.rough_least_squares, fold))[0])
+        float(
+            rows.squared_errors(
+                fold_least_squares(study, study.rough_least_squares, fold).linear()
+            )[0]
+        )
         for rows, fold in zip(held, folds, strict=True)
     ) / sum(rows.weight for rows in held)
     best = float(ridge.path.losses.min())
