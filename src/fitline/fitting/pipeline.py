@@ -1,22 +1,20 @@
 """The one way from a table to a result."""
 
-from contextlib import closing
-
 from fitline.fitting.assembly import Fitted, assemble
 from fitline.fitting.engine import Estimate, Study, Watcher
 from fitline.fitting.options import Options
 from fitline.fitting.preparation import prepare
 from fitline.fitting.squared import fit_squared
-from fitline.passes.runner import Threads
-from fitline.passes.spool import Spool
+from fitline.passes.scheduling import open_workplace
 from fitline.passes.surveying import Surveyor
 from fitline.tables import Table
 
 
 def fit_table(table: Table, target: str | None, options: Options, watcher: Watcher) -> Fitted:
-    with closing(Spool()) as spool:
-        surveyor = Surveyor(table, Threads(), spool, watcher.progress)
+    with open_workplace(options.scheduler) as (runner, spool):
+        surveyor = Surveyor(table, runner, spool, watcher.progress)
         study = prepare(surveyor, target, options, watcher)
+        study.notes += surveyor.notes
         return assemble(study, _estimate(study))
 
 
