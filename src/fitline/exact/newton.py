@@ -1,0 +1,152 @@
+"""Minimizes a convex problem in few passes, paying for a new curvature only when that saves some."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fitline.block import Floats
+from fitline.exact.problem import Problem
+from fitline.exact.reweighted import Curvature, Loss, Probe, Reading, Search
+from fitline.exact.steps import SmoothSteps, SparseSteps
+from fitline.linear import Linear
+
+MOST_PASSES = 500
+_MOST_SHORTENINGS = 40
+_ENOUGH_DESCENT = 1e-4
+# Under this share of the loss, the gradients tell its change better than its values do.
+_FAINT_CHANGE = 1e-6
+
+
+class Newton:
+    """A point, its last reading, and the step that is planned from there."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        loss: Loss,
+        point: Floats,
+        curvature: Curvature | None,
+        is_exact: bool = True,
+    ) -> None:
+        """`curvature` is a guess at the mean Hessian. Without one, the first pass measures it."""
+        self.problem, self.loss, self.is_exact = problem, loss, is_exact
+        self.point: Floats = point * problem.free[:, None]
+        self.unit = 1.0  # a large change in an output
+        self.passes = self.age = 0  # the age is the steps since the curvature was measured
+        self.rate, self.length = 1.0, 1.0  # how the last step shrank the next, and its own share
+        self.is_fresh = self.is_stuck = self.has_converged = False
+        self._is_blind = curvature is None
+        if curvature is not None:
+            self._adopt(curvature)
+
+    def begin(self, point: Floats | None = None, is_curved: bool = False) -> Search[None]:
+        """Read the loss afresh, here or at another point."""
+        point = self.point if point is None else point
+        reading = yield from self._read(point, is_curved or self._is_blind)
+        self._arrive(point, reading)
+
+    def borrow(self, other: "Newton") -> None:
+        """Start from where a fit of much the same rows ended."""
+        self.point = other.solution * self.problem.free[:, None]
+        self._adopt(other.steps.curvature)
+
+    def follow(self, alpha: float) -> None:
+        """Go on to another strength of penalty, which needs no new reading."""
+        self.problem = replace(self.problem, alpha=alpha)
+        self.steps.follow(self.problem)
+        self.passes, self.rate, self.is_stuck = 0, 0.0, False
+        self._plan()
+
+    def converge(self, tolerance: float) -> Search[None]:
+        """Step until no standardized coefficient would move by more than the tolerance."""
+        while not self.is_within(tolerance) and self.can_go_on:
+            yield from self.advance(self.wants_curvature(tolerance))
+        self.has_converged = self.is_within(tolerance)
+
+    def is_within(self, tolerance: float) -> bool:
+        noise = 1e-13 * self.unit + self.problem.rounding(self.point)
+        return self.size <= tolerance * self.unit or self.decrement <= noise
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.passes < MOST_PASSES and not self.is_stuck
+
+    def wants_curvature(self, tolerance: float) -> bool:
+        """Whether the passes still to come, at this rate, would cost more than a new curvature."""
+        matrices, terms, _ = self.steps.curvature.cross.shape
+        layout, outputs = self.problem.frame.layout, self.point.shape[1]
+        columns = layout.numbers + len(layout.levels) ** 2 / 4
+        cost = matrices * (2 + columns / 15) / (1 + outputs // 3)
+        cost += terms**2 * outputs**2 / (100 * self.problem.moments.rows + 1e5)
+        if self.length < 1 or self.age < min(cost / 3, 10):
+            return self.length < 1 and self.age >= min(cost / 10, 3)
+        return bool(self.size * min(self.rate, 1) ** (cost + 2) > tolerance * self.unit)
+
+    def advance(self, is_curved: bool) -> Search[None]:
+        """Take the planned step, or as much of it as lowers the objective."""
+        self.length, before = 1.0, self.decrement
+        for _ in range(_MOST_SHORTENINGS):
+            step = self.length * self.step
+            reading = yield from self._read(self.point + step, is_curved)
+            promised, change = -self.length * before**2, self._change(step, reading)
+            if change <= _ENOUGH_DESCENT * promised:
+                break
+            # To the least of the parabola that agrees with what is known.
+            least = promised / (2 * (promised - change))
+            self.length *= min(least, 0.5) if least > 0.1 else 0.1
+        else:
+            self.is_stuck = True
+            return
+        change_of_gradient = self._gradient(reading) - self.gradient
+        if not is_curved and np.vdot(step, change_of_gradient) > -1e-3 * promised * self.length:
+            self.steps.learn(step, change_of_gradient)
+        self._arrive(self.point + step, reading)
+        self.rate = self.decrement / before if before else 0.0
+
+    @property
+    def solution(self) -> Floats:
+        """Near the end, the planned step needs no pass to check it."""
+        return self.point + self.step if self.has_converged else self.point
+
+    def linear(self) -> Linear:
+        return self.problem.linear(self.solution)
+
+    def _read(self, point: Floats, is_curved: bool) -> Search[Reading]:
+        self.passes += 1
+        return (yield Probe(self.loss, point, self.problem.train, self.problem.held, is_curved))
+
+    def _gradient(self, reading: Reading) -> Floats:
+        sums = reading.gradient[:, : self.point.shape[1]]
+        return (sums / self.problem.moments.weight + self.problem.tilt) * self.problem.free[:, None]
+
+    def _change(self, step: Floats, reading: Reading) -> float:
+        """What a step did to the objective."""
+        change = (reading.loss - self.reading.loss) / self.problem.moments.weight
+        change += float(np.sum(self.problem.tilt * step))
+        if abs(reading.loss - self.reading.loss) <= _FAINT_CHANGE * self.reading.loss:
+            change = float(np.vdot(self.gradient + self._gradient(reading), step)) / 2
+        return change + self.problem.penalty_change(self.point, step)
+
+    def _arrive(self, point: Floats, reading: Reading) -> None:
+        self.point, self.reading, self.gradient = point, reading, self._gradient(reading)
+        self.is_fresh, self.age = reading.curvature is not None, self.age + 1
+        if reading.curvature is not None:
+            self._adopt(reading.curvature.times(1 / self.problem.moments.weight))
+        self._plan()
+
+    def _adopt(self, curvature: Curvature) -> None:
+        self.steps: SmoothSteps | SparseSteps = (
+            SparseSteps(self.problem, curvature)
+            if self.problem.l1_ratio
+            else SmoothSteps(self.problem, curvature, self.point.shape[1], self.is_exact)
+        )
+        self.age, self._is_blind = 0, False
+
+    def _plan(self) -> None:
+        problem, step = self.problem, self.steps.step(self.point, self.gradient)
+        self.step, self.size = step, float(np.abs(step * problem.scales).max())
+        slope = np.vdot(self.gradient, step) + problem.penalty_change(self.point, step)
+        slope -= np.vdot(problem.ridge * step, step) / 2
+        # About the root mean square change in the outputs, as the curvature weighs the rows.
+        self.decrement = math.sqrt(max(-slope, 0))

@@ -1,0 +1,97 @@
+"""Ridge, lasso and elastic net for classes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fitline.block import Floats
+from fitline.errors import FitlineError
+from fitline.exact.frame import Frame
+from fitline.exact.lasso import lasso_alphas
+from fitline.exact.logistic import from_null_model
+from fitline.exact.logistic_path import trace_path
+from fitline.exact.newton import Newton
+from fitline.exact.problem import Problem
+from fitline.exact.reweighted import Rows, Search, run
+from fitline.exact.ridge import RIDGE_ALPHAS
+from fitline.fitting.engine import Estimate, Study
+from fitline.fitting.penalties import penalty_path, strength_note
+from fitline.fitting.reweighting import convergence_notes
+from fitline.passes.split import Trial
+from fitline.results.result import Method
+
+_TOLERANCE = 1e-10  # in the standardized coefficients
+FOLD_TOLERANCE = 1e-7
+
+
+def fit_penalized_classes(
+    study: Study, rows: Rows, counts: Floats, alpha: float | None
+) -> Estimate:
+    """With no `alpha`, cross-validation picks it. `counts` is what `count_classes` gives."""
+    split, model, frame = study.split, study.options.model, Frame.of(study.train)
+    if not alpha and not split.folds:
+        raise FitlineError("There are too few rows to pick the penalty's strength. Give --alpha.")
+    folds = split.scored_folds if alpha else split.folds
+    whole = penalized_fit(study, frame, counts, None, alpha or 1.0)
+    fits = [whole, *(penalized_fit(study, frame, counts, fold, alpha or 1.0) for fold in folds)]
+    path, notes = None, []
+    if alpha:
+        run(rows, frame, [finish(whole, _TOLERANCE)], "Fitting")
+        for fit in fits[1:]:
+            fit.borrow(whole)
+        searches = [finish(fit, FOLD_TOLERANCE) for fit in fits[1:]]
+    else:
+        run(rows, frame, [fit.begin() for fit in fits], "Cross-validating")
+        traced = trace_path(rows, fits, _strengths(study, whole))
+        alpha, fits = float(traced.alphas[traced.best]), fits[: 1 + len(split.scored_folds)]
+        searches = []
+        for fit, point in zip(fits, traced.points, strict=False):
+            fit.follow(alpha)
+            searches.append(finish(fit, _TOLERANCE if fit is whole else FOLD_TOLERANCE, point))
+        held = sum(study.moments([fold.held]).weight for fold in folds)
+        path = penalty_path(study, traced.alphas, traced.losses / held, _drawn(traced.weights))
+        notes.append(strength_note(alpha))
+    run(rows, frame, searches, "Fitting")
+    converged = [fit.has_converged for fit in fits]
+    notes += convergence_notes(converged[0], converged[1:], "Raise --alpha.")
+    penalty = model.penalty if model.is_penalized else "ridge"
+    return Estimate(
+        whole.linear(),
+        Method("cross-entropy", penalty, alpha, model.l1_share),
+        [fit.linear() for fit in fits[1:]],
+        path=path,
+        notes=notes,
+    )
+
+
+def penalized_fit(
+    study: Study, frame: Frame, counts: Floats, fold: Trial | None, alpha: float
+) -> Newton:
+    """Of a fold, or of all the training rows."""
+    train = fold.train if fold else study.split.train
+    problem = replace(
+        Problem.of(frame, train, study.moments(train)),
+        alpha=alpha,
+        l1_ratio=study.options.model.l1_share,
+        held=fold.held if fold else None,
+    )
+    return from_null_model(problem, counts[list(train), 0].sum(axis=0))
+
+
+def finish(fit: Newton, tolerance: float, start: Floats | None = None) -> Search[None]:
+    yield from fit.begin(start)
+    yield from fit.converge(tolerance)
+
+
+def _strengths(study: Study, null: Newton) -> Floats:
+    """Coarser than for squared error, since here each strength costs passes."""
+    l1_ratio = study.options.model.l1_share
+    if not l1_ratio:
+        return RIDGE_ALPHAS[RIDGE_ALPHAS < 101]
+    pull = (null.gradient / null.problem.scales)[1:, 0][null.problem.free[1:]]
+    return lasso_alphas(pull, l1_ratio, study.train.rows)[::3]
+
+
+def _drawn(weights: Floats) -> Floats:
+    """One line for each term: for softmax, the root of its squares over the classes."""
+    return weights[:, 0] if weights.shape[1] == 1 else np.sqrt(np.square(weights).sum(axis=1))
