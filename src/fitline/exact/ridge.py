@@ -55,6 +55,9 @@ def ridge_path(moments: Moments, alphas: Floats) -> Linear:
     problem = Standardized.of(moments)
     if moments.basis.absorbed is not None:
         return _absorbing_path(problem, alphas)
+    if len(alphas) == 1 and alphas[0] >= RIDGE_ALPHAS[-1]:  # strong enough to hide rounding
+        matrix = problem.gram + alphas[0] * np.eye(len(problem.gram))
+        return problem.linear(np.linalg.solve(matrix, problem.pull[:, None]))
     values, vectors = _spectrum(problem.gram, moments.rows)
     along = vectors.T @ problem.pull
     return problem.linear(vectors @ (along[:, None] / (values[:, None] + alphas)))

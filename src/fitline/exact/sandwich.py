@@ -12,9 +12,9 @@ import numpy as np
 
 from fitline.block import Block, Floats, Integers, Mask
 from fitline.errors import FitlineError
+from fitline.exact.centred import Centred
 from fitline.exact.least_squares import Covariance
 from fitline.exact.moments import Moments
-from fitline.exact.centred import Centred
 from fitline.linear import Linear
 from fitline.passes.blocks import Passes
 
@@ -77,12 +77,16 @@ class _Totals:
     meat: _Meat | None = None
     lone: _Meat | None = None  # of the rows that a term fits exactly, at unit variance
     lone_rows: int = 0
+    squares: float = 0.0  # of the slopes; over the curvature, the classical meat's eigenvalue
+    curvature: float = 0.0
     clusters: _KeyedSums = field(default_factory=_KeyedSums)
     cells: _KeyedSums = field(default_factory=_KeyedSums)  # a cluster's rows of one absorbed level
 
     def merge(self, later: "_Totals") -> "_Totals":
         self.meat, self.lone = _either(self.meat, later.meat), _either(self.lone, later.lone)
         self.lone_rows += later.lone_rows
+        self.squares += later.squares
+        self.curvature += later.curvature
         self.clusters.merge(later.clusters)
         self.cells.merge(later.cells)
         return self
@@ -121,7 +125,15 @@ class _Scorer:
             slopes, curvatures = slopes * tile.weights, curvatures * tile.weights
         levels = None if self.absorbed is None else tile.codes[:, self.absorbed]
         if tile.clusters is not None:
-            return self._by_cluster(tile.clusters, levels, rows, slopes)
+            totals = self._by_cluster(tile.clusters, levels, rows, slopes)
+        else:
+            totals = self._by_row(levels, rows, slopes, curvatures)
+        totals.squares, totals.curvature = float(slopes @ slopes), float(curvatures.sum())
+        return totals
+
+    def _by_row(
+        self, levels: Integers | None, rows: Floats, slopes: Floats, curvatures: Floats
+    ) -> _Totals:
         lengths = np.einsum("ij,ij->i", rows, rows)
         room = 1 - curvatures * (lengths if levels is None else lengths + self.reach[levels] ** 2)
         lone = room < _NEGLIGIBLE
@@ -208,7 +220,7 @@ def sandwich(
 
     covariance, unit = _enclose(bread, meat, span), bread.variances()
     sizes = np.append(np.linalg.eigvalsh(meat.core), meat.own[scorer.reach > 0])
-    least = 1e-14 * sizes.max(initial=0)
+    least = 1e-13 * totals.squares / totals.curvature
     unmeasured = covariance.variances() < least * unit if clusters else np.zeros_like(estimated)
     if totals.lone:
         unmeasured = _enclose(bread, totals.lone, span).variances() > _NEGLIGIBLE * unit

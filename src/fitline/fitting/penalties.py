@@ -18,7 +18,7 @@ from fitline.results.result import Method, PenaltyPath
 _PATH_TERMS = 12
 # Between these widths the folds are solved side by side. Narrower ones would queue for the
 # interpreter, and wider ones would take too much memory.
-_THREADED_TERMS = range(48, 2_500)
+_THREADED_TERMS = range(200, 2_500)
 _UNCONVERGED = Note(
     "not_converged",
     None,
@@ -40,10 +40,12 @@ def fit_penalized(study: Study) -> Estimate:
         best, path = int(np.argmin(losses)), penalty_path(study, alphas, losses, whole.weights)
         notes.append(strength_note(float(alphas[best])))
     penalty = model.penalty if model.is_penalized else "ridge"
+    chosen = whole.column(best)
     return Estimate(
-        whole.column(best),
+        chosen,
         Method("mse", penalty, float(alphas[best]), model.l1_share),
         [each.column(best) for each in paths] if study.split.scored_folds else [],
+        statistics={"nonzero_terms": int(np.count_nonzero(chosen.weights[1:]))},
         path=path,
         notes=notes,
     )

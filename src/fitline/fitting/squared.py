@@ -78,7 +78,7 @@ def fold_least_squares(study: Study, whole: LeastSquares, fold: Trial) -> LeastS
 
 
 def _ridge_if_better(study: Study) -> Estimate | None:
-    reason = _why_thin(study)
+    reason = why_thin(study)
     if reason is None:
         return None
     ridge = fit_penalized(study)
@@ -107,7 +107,7 @@ def _ridge_if_better(study: Study) -> Estimate | None:
     return replace(ridge, notes=[Note("ridge", None, message)])
 
 
-def _why_thin(study: Study) -> str | None:
+def why_thin(study: Study) -> str | None:
     options, rows = study.options, study.train.rows
     chosen = options.columns.chooses_terms or options.given & {"errors", "cluster"}
     if options.model.penalty != "auto" or chosen or not study.split.folds or rows < _THIN_FROM_ROWS:
