@@ -15,3 +15,9 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set FITLINE_DATA to the folder of public reference data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def houses():
+    """The synthetic table that the project ships."""
+    return Path(__file__).parent.parent / "examples/houses.csv"

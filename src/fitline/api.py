@@ -1,38 +1,41 @@
 """The library's face: `fit`, `load` and the model that they return."""
 
-import shutil
-import tempfile
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, partial
-from typing import Any, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import numpy as np
 import polars as pl
 from msgspec import to_builtins
 from numpy.typing import NDArray
 
-from fitline.files import PathLike, replacing
+from fitline.block import Floats
+from fitline.errors import FitlineError, listed
+from fitline.files import PathLike
 from fitline.fitting.assembly import Fitted
 from fitline.fitting.engine import Watcher
 from fitline.fitting.options import parse_options, read_options
 from fitline.fitting.pipeline import fit_table
 from fitline.fitting.rules import check_rules
 from fitline.notes import Note
-from fitline.passes.runner import Progress, Threads, no_progress
-from fitline.results import model_file
+from fitline.passes.runner import Progress, no_progress
+from fitline.passes.scheduling import open_runner
+from fitline.results import model_file, prediction
 from fitline.results.csv_output import encoded_rows, write_csv
 from fitline.results.equation import equation
 from fitline.results.evaluation import evaluate
-from fitline.results.prediction import choose_interval, point_predictions, prediction_table
 from fitline.results.replay import match_columns, replay
-from fitline.results.result import Result, Scores, as_json, term_columns
+from fitline.results.result import Result, Scores, as_json, term_frame
 from fitline.tables import Batch, Piece, Table, open_table
+
+if TYPE_CHECKING:
+    from fitline.charts.chart import Chart
+    from fitline.charts.subject import Subject
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-_CSV_MEMORY_BYTES = 32_000_000
 
 
 def fit(
@@ -42,21 +45,29 @@ def fit(
 
     `data` is a file, a folder or glob of files, a polars, pandas or Arrow table, or an array.
     Keywords are the options of `fitline fit`, with underscores: `loss="huber"`, `test_size=0.2`.
+    `weights` may be an array too.
 
     >>> round(fit([1, 2, 3, 4], [1, 3, 5, 7]).predict([5]).item(), 9)
     9.0
     """
-    checked = parse_options(options)
+    targets, weights = _if_array(target), _if_array(options.get("weights"))
+    checked = parse_options(options if weights is None else {**options, "weights": None})
     check_rules(checked)
-    named = target is None or isinstance(target, str)
-    with closing(open_table(data, checked.reading, target=None if named else target)) as table:
-        name = target if named else table.columns[-1]
-        return Model(fit_table(table, name, checked, watcher or Watcher()))
+    with open_table(data, checked.reading, target=targets, weights=weights) as table:
+        added = reversed(table.columns)  # arrays become the last columns
+        target = target if targets is None else next(added)
+        if weights is not None:
+            checked = parse_options({**options, "weights": next(added)})
+        return Model(fit_table(table, target, checked, watcher or Watcher()))
 
 
 def load(path: PathLike) -> "Model":
     """Open a model that `Model.save` or `fitline fit --out` wrote. Loading runs no code."""
     return Model(Fitted(model_file.load(path)))
+
+
+def _if_array(column: Any) -> Any:
+    return None if isinstance(column, str) else column
 
 
 class Model:
@@ -73,17 +84,12 @@ class Model:
     @cached_property
     def terms(self) -> pl.DataFrame:
         """Each term's estimate, standard error, statistic, p-value and 95% interval."""
-        columns = term_columns(self.result).items()
-        return pl.DataFrame(
-            [
-                pl.Series(name, values, pl.String)
-                if isinstance(values, list)
-                else pl.Series(
-                    name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True
-                )
-                for name, values in columns
-            ]
-        )
+        return term_frame(self.result)
+
+    @property
+    def classes(self) -> list[str]:
+        """In sorted order; empty if the target is a number."""
+        return list(self.result.blueprint.target.classes)
 
     @property
     def scores(self) -> dict[str, Scores | None]:
@@ -118,24 +124,23 @@ class Model:
 
     def predict(self, data: Any, **options: Any) -> NDArray[Any]:
         """One prediction for each row. Columns match by name, and an array's by position."""
+        predict = partial(prediction.point_predictions, self.result)
+        return self._replay(data, predict, prediction.joined_arrays, **options)
 
-        def joined(parts: Iterator[NDArray[Any]]) -> NDArray[Any]:
-            return np.concatenate(list(parts) or [np.empty(0)])
-
-        return self._replay(data, partial(point_predictions, self.result), joined, **options)
+    def predict_probabilities(self, data: Any, **options: Any) -> Floats:
+        """A row of probabilities for each row, in the order of `classes`."""
+        if not self.classes:
+            raise FitlineError("The model predicts a number, and has no classes. Use predict.")
+        predict = partial(prediction.class_probabilities, self.result)
+        found = self._replay(data, predict, prediction.joined_arrays, **options)
+        return found.reshape(-1, len(self.classes))
 
     def predict_table(
         self, data: Any, level: float | None = None, interval: str | None = None, **options: Any
     ) -> pl.DataFrame:
         """Each row, then its prediction, its interval (95% by default) and any note."""
-        predict = partial(
-            prediction_table, self.result, choose_interval(self.result, interval, level)
-        )
-
-        def joined(parts: Iterator[pl.DataFrame]) -> pl.DataFrame:
-            return pl.concat(list(parts) or [pl.DataFrame()], how="vertical_relaxed")
-
-        return self._replay(data, predict, joined, **options)
+        predict = prediction.tabulator(self.result, interval, level)
+        return self._replay(data, predict, prediction.joined_frames, **options)
 
     def write_predictions(
         self,
@@ -146,38 +151,88 @@ class Model:
         **options: Any,
     ) -> int:
         """Stream `predict_table` to a CSV file, in bounded memory. Returns the number of rows."""
-        predict = partial(
-            prediction_table, self.result, choose_interval(self.result, interval, level)
-        )
-        encode = partial(encoded_rows, predict)
-        if isinstance(out, str) or hasattr(out, "__fspath__"):
-            with replacing(out) as file:
-                if file.seekable():
-                    return self._replay(data, encode, partial(write_csv, file, True), **options)
-                return self.write_predictions(data, file, level, interval, **options)
-        # A late row may be refused or change how a column is read, and a pipe cannot take rows back.
-        with tempfile.SpooledTemporaryFile(_CSV_MEMORY_BYTES) as draft:
-            rows = self._replay(data, encode, partial(write_csv, draft, False), **options)
-            draft.seek(0)
-            shutil.copyfileobj(draft, out)
-        return rows
+        encode = partial(encoded_rows, prediction.tabulator(self.result, interval, level))
+        return write_csv(out, partial(self._replay, data, encode, **options))
 
     def evaluate(self, data: Any, target: Any = None, **options: Any) -> Scores:
         """Score the model on rows that have the target, or on features and an array of targets."""
-        progress = options.pop("progress", no_progress)
-        with closing(self._open(data, options, target)) as table:
-            name = self.result.blueprint.target.column if target is None else table.columns[-1]
-            scores = evaluate(self.result, table, name, Threads(), progress)
+        progress, scheduler = options.pop("progress", no_progress), options.pop("scheduler", None)
+        with self._scorable(data, target, options) as (table, name), open_runner(scheduler) as on:
+            scores = evaluate(self.result, table, name, on, progress)
             return {**scores, "notes": to_builtins(table.notes)}
 
-    def _open(self, data: Any, options: dict[str, Any], target: Any = None) -> Table:
-        if isinstance(data, Table):
-            return data
+    @property
+    def charts(self) -> list[str]:
+        """The names that `chart` can draw for this model without `data`."""
+        from fitline.charts import catalogue
+
+        return catalogue.available(self._subject(None, None, {}))
+
+    def chart(
+        self,
+        name: str = "fit",
+        column: str | None = None,
+        *,
+        data: Any = None,
+        target: Any = None,
+        log: bool | None = None,
+        **options: Any,
+    ) -> "Chart":
+        """A chart to show or save. A loaded model holds no rows, so give it `data` to draw any."""
+        from fitline.charts import catalogue
+
+        return catalogue.draw(self._subject(data, target, options), name, column=column, log=log)
+
+    def report(
+        self, path: PathLike, *, data: Any = None, target: Any = None, **options: Any
+    ) -> None:
+        """Write one HTML file that holds the summary and every chart, and needs no network."""
+        from fitline.charts import report
+
+        report.write(self._subject(data, target, options), path)
+
+    def _repr_html_(self) -> str:
+        from fitline.charts import notebook
+
+        return notebook.model_html(self._subject(None, None, {}))
+
+    def __repr__(self) -> str:
+        result = self.result
+        return (
+            f"<fitline.Model of {result.blueprint.target.name}: {result.method.loss}, "
+            f"{len(result.blueprint.features)} columns, {result.rows['used']:,} rows>"
+        )
+
+    def _subject(self, data: Any, target: Any, options: dict[str, Any]) -> "Subject":
+        from fitline.charts.subject import Subject
+
+        if data is not None:
+            with self._scorable(data, target, options) as (table, name):
+                return Subject.of_table(self._fitted, table, name)
+        if stray := [k for k, value in {**options, "target": target}.items() if value is not None]:
+            raise FitlineError(f"Without data=, there is no use for {listed(stray)}. Add data=.")
+        return Subject.of_fit(self._fitted)
+
+    def _open(
+        self, data: Any, options: dict[str, Any], target: Any = None
+    ) -> AbstractContextManager[Table]:
+        if isinstance(data, Table):  # whoever opened it closes it
+            return nullcontext(data)
         positional = isinstance(data, np.ndarray) or (
             isinstance(data, list | tuple) and not (data and isinstance(data[0], dict))
         )
         columns = self.result.blueprint.positional if positional else None
         return open_table(data, read_options(options), target=target, columns=columns)
+
+    @contextmanager
+    def _scorable(
+        self, data: Any, target: Any, options: dict[str, Any]
+    ) -> Iterator[tuple[Table, str]]:
+        """The table, and the name of its target."""
+        targets = _if_array(target)
+        with self._open(data, options, targets) as table:
+            named = table.columns[-1] if targets is not None else target
+            yield table, named or self.result.blueprint.target.column
 
     def _replay(
         self,
@@ -189,13 +244,10 @@ class Model:
         **options: Any,
     ) -> R:
         blueprint = self.result.blueprint
-        with closing(self._open(data, options)) as table:
+        with self._open(data, options) as table, open_runner(scheduler) as runner:
             names = match_columns(blueprint.features, table)
-            return replay(blueprint, table, names, function, collect, Threads(), progress)
-
-    def __repr__(self) -> str:
-        result = self.result
-        return (
-            f"<fitline.Model of {result.blueprint.target.name}: {result.method.loss}, "
-            f"{len(result.blueprint.features)} columns, {result.rows['used']:,} rows>"
-        )
+            collected = replay(blueprint, table, names, function, collect, runner, progress)
+        # Whoever opened the table themselves has its notes.
+        for note in table.notes if table is not data else ():
+            warnings.warn(note.message, stacklevel=3)
+        return collected

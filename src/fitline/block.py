@@ -33,14 +33,8 @@ class Block:
         return len(self.rows)
 
     def take(self, index: slice | Integers | Mask) -> "Block":
-        parts = (getattr(self, field.name) for field in fields(self))
-        taken: list[Any] = [None if part is None else _rows_of(part, index) for part in parts]
+        taken: list[Any] = [None if p is None else _rows_of(p, index) for p in vars(self).values()]
         return Block(*taken)
-
-    def group(self, group: int) -> "Block":
-        if self.groups is None:
-            return self.within([group])
-        return self.take(np.flatnonzero(self.groups == group))
 
     def within(self, groups: Sequence[int]) -> "Block":
         """The rows that belong to any of these groups."""
@@ -62,6 +56,8 @@ def _rows_of(array: NDArray[Any], index: slice | Integers | Mask) -> NDArray[Any
     """`array[index]`, but `take` is several times faster on a contiguous matrix."""
     if isinstance(index, slice) or index.dtype == np.bool_:
         return array[index]
+    if not array.size:
+        return np.empty((len(index), *array.shape[1:]), array.dtype)
     if array.flags.c_contiguous:
         return array.take(index, axis=0)
     return array.T.take(index, axis=1).T if array.flags.f_contiguous else array[index]

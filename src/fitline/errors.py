@@ -8,6 +8,10 @@ class FitlineError(ValueError):
     """A mistake in the input or the options. The message gives the cause, then the remedy."""
 
 
+class TooFewRowsError(FitlineError):
+    """There are more terms than rows, and no penalty to choose among the perfect fits."""
+
+
 def quoted(text: object, longest: int = 60) -> str:
     """A user's name or value as a message shows it."""
     shown = str(text)

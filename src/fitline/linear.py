@@ -1,5 +1,7 @@
 """A linear function of a block's rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec import Struct
 
@@ -31,6 +33,12 @@ class Linear(Struct, frozen=True, tag="linear", tag_field="kind", eq=False):
 
     def column(self, output: int) -> "Linear":
         return Linear(self.weights[:, [output]], self.unseen[:, [output]], self.levels)
+
+    @staticmethod
+    def beside(models: Sequence["Linear"]) -> "Linear":
+        """One model with the outputs of all of these, so that rows are read once for them all."""
+        weights, unseen = zip(*((model.weights, model.unseen) for model in models), strict=True)
+        return Linear(np.hstack(weights), np.hstack(unseen), models[0].levels)
 
     def outputs(self, block: Block) -> Floats:
         """One row of outputs for each of the block's rows."""

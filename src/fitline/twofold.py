@@ -65,7 +65,8 @@ def matmul(a: Floats, b: Floats) -> Floats:
 def gram(a: Floats) -> Floats:
     """`a.T @ a` for a stack of one matrix, which if precise has at most EXACT_ROWS rows."""
     if len(a) == 1:
-        return np.asarray(a[0].T @ a[0])[None]
+        # Unlike `@`, `dot` lets other threads run even when its result is small.
+        return np.asarray(np.dot(a[0].T, a[0]))[None]
     (s1, s2, s3), (_, r2, r3) = _slices(a, axis=0)
     s12, s13, small = s1.T @ s2, s1.T @ s3, s1.T @ r3 + s2.T @ r2
     return _total([s1.T @ s1, s12, s12.T, s2.T @ s2, s13, s13.T], small + small.T + r2.T @ r2)

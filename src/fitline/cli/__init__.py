@@ -15,30 +15,44 @@ def main() -> None:
     gc.set_threshold(200_000)
     # Unwinding, unlike dying, removes temporary and half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the interpreter a last collection of everything
+    sys.exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
     try:
         from fitline.cli.app import app
 
         try:
-            app(prog_name="fitline")
+            app(arguments, prog_name="fitline")
         finally:
             sys.stdout.flush()
     except FitlineError as error:
-        _fail(str(error))
+        return _fail(str(error))
     except MemoryError:
-        _fail("There is not enough memory for this. Use fewer columns, levels or folds.")
+        return _fail("There is not enough memory for this. Use fewer columns, levels or folds.")
     except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+        return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(_PIPE_CLOSED)
+        return _pipe_closed()
     except OSError as error:
-        _fail(f"{error}. Check the disk's free space and the permissions.")
-    finally:
-        gc.freeze()  # spares the interpreter a last collection of everything
+        return _fail(f"{error}. Check the disk's free space and the permissions.")
+    except SystemExit as ending:  # Typer and Rich both answer a closed pipe with a status of 1
+        if isinstance(ending.__context__, BrokenPipeError):
+            return _pipe_closed()
+        return int(ending.code or 0)
+    return 0
 
 
-def _fail(message: str) -> None:
+def _pipe_closed() -> int:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush complains
+    return _PIPE_CLOSED
+
+
+def _fail(message: str) -> int:
     from fitline.cli.terminal import plain
 
     print(f"Error: {plain(message)}", file=sys.stderr)
-    sys.exit(_MISTAKE)
+    return _MISTAKE

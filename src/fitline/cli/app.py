@@ -6,6 +6,7 @@ import typer
 
 from fitline.cli.fit import fit
 from fitline.cli.lesson import lesson
+from fitline.cli.studio import studio
 from fitline.cli.use import evaluate, predict, show
 
 app = typer.Typer(
@@ -44,4 +45,5 @@ app.command()(fit)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(show)
+app.command()(studio)
 app.command()(lesson)

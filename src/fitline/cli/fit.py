@@ -1,10 +1,16 @@
 """`fitline fit`."""
 
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
 
-from fitline.cli import arguments
+from fitline.cli import arguments, pictures
 from fitline.cli.arguments import check_outputs, option
+from fitline.cli.studio import watching
 from fitline.cli.terminal import print_json, progress_bar
+
+if TYPE_CHECKING:
+    from fitline.api import Model
 
 Names = list[str] | None
 Text = str | None
@@ -54,6 +60,9 @@ def fit(
     no_scale: Annotated[
         bool, option("Descent", "Train on the raw values.", name="--no-scale")
     ] = False,
+    watch: Annotated[
+        bool, option("Descent", "See it train, in your browser.", name="--watch")
+    ] = False,
     cv: Annotated[
         int | None, option("Checking", "Cross-validation folds (5); 0 is off.", "K")
     ] = None,
@@ -63,6 +72,9 @@ def fit(
     order_by: Annotated[Text, option("Checking", "Validate on later rows only.", "COL")] = None,
     seed: Annotated[int | None, option("Checking", "Seeds splits and weights (0).", "N")] = None,
     out: Annotated[Text, option("Output", "Save the model, as in model.json.", "FILE")] = None,
+    report: pictures.Report = None,
+    plot: pictures.Plot = None,
+    chart: pictures.ChartName = None,
     json: arguments.Json = False,
     scheduler: arguments.Scheduler = None,
 ) -> None:
@@ -74,22 +86,32 @@ def fit(
     Examples:
       fitline fit houses.csv --target price --out model.json
       fitline fit houses.xlsx --formula 'log(price) ~ log(area) + district'
-      fitline fit houses.csv --target price --hidden 64,32
+      fitline fit houses.csv --target price --hidden 64,32 --report report.html
     """
     given = dict(locals())
-    from fitline import api
-    from fitline.fitting.engine import Watcher
     from fitline.fitting.options import KEYWORDS
 
+    drawings = pictures.Pictures(report, plot, chart)
     check_outputs({"--out": out}, [data])
-    with progress_bar() as progress:
-        options = {keyword: given[keyword] for keyword in KEYWORDS}
-        model = api.fit(data, target, watcher=Watcher(progress), **options)
-    if out:
-        model.save(out)
-    if json:
-        print_json(model.to_dict())
-    else:
-        from fitline.cli.summary import print_summary
+    drawings.check([data, out])
+    options = {keyword: given[keyword] for keyword in KEYWORDS}
+    with (watching if watch else _fitting)(data, target, options) as model:
+        if out:
+            model.save(out)
+        if json:
+            print_json(model.to_dict())
+        else:
+            from fitline.cli.summary import print_summary
 
-        print_summary(model.result, saved_as=out)
+            print_summary(model.result, saved_as=out)
+        drawings.draw(model)
+
+
+@contextmanager
+def _fitting(data: str, target: str | None, options: Mapping[str, Any]) -> Iterator["Model"]:
+    from fitline import api
+    from fitline.fitting.engine import Watcher
+
+    with progress_bar() as progress:
+        model = api.fit(data, target, watcher=Watcher(progress), **options)
+    yield model

@@ -100,16 +100,10 @@ def print_everything(result: Result) -> None:
         screen.table(wording.importance_table(result))
     if len(found.variance_inflation) > 1:
         screen.heading("Variance inflation (over 10, other terms nearly determine this one)")
-        ranked = sorted(found.variance_inflation.items(), key=lambda pair: -pair[1])
-        screen.table(TextTable(["Term", "Factor"], [[name, figure(x, 3)] for name, x in ranked]))
+        screen.table(wording.inflation_table(result))
     if found.influential_rows:
-        examined = found.influence_rows_examined
-        whole = examined == result.rows.get("train", result.rows["used"])
-        screen.heading(
-            "Most influential rows" + ("" if whole else f", in a sample of {examined:,}")
-        )
-        rows = [[f"{r.row:,}", figure(r.cooks_distance, 3)] for r in found.influential_rows]
-        screen.table(TextTable(["Data row", "Cook's distance"], rows))
+        screen.heading(wording.influence_heading(result))
+        screen.table(wording.influence_table(result))
     screen.notes(note.message for note in result.notes)
 
 

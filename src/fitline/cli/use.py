@@ -1,13 +1,12 @@
 """`fitline predict`, `evaluate` and `show`: the commands that use a saved model."""
 
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fitline.cli import arguments
+from fitline.cli import arguments, pictures
 from fitline.cli.arguments import check_outputs, option
 from fitline.cli.terminal import plain, print_json, progress_bar
 from fitline.errors import FitlineError, counted, quoted
@@ -57,7 +56,7 @@ def predict(
         ReadOptions(sheet, encoding, delimiter, decimal, date_format),
     )
     table = _typed_row(values, reading) if values else open_table(data, reading)
-    with closing(table), progress_bar() as progress:
+    with table, progress_bar() as progress:
         if json:
             frame = model.predict_table(
                 table, level, interval, progress=progress, scheduler=scheduler
@@ -89,49 +88,60 @@ def _typed_row(pairs: list[str], reading: "ReadOptions") -> "Table":
 def evaluate(
     model_file: arguments.ModelFile,
     data: arguments.Data,
+    report: pictures.Report = None,
+    plot: pictures.Plot = None,
+    chart: pictures.ChartName = None,
     json: arguments.Json = False,
     sheet: arguments.Sheet = None,
     encoding: arguments.Encoding = None,
     delimiter: arguments.Delimiter = None,
     decimal: arguments.Decimal = None,
     date_format: arguments.DateFormat = None,
+    scheduler: arguments.Scheduler = None,
 ) -> None:
     """Score a model on a table that has the target.
 
     \b
-    Example:
+    Examples:
       fitline evaluate model.json this-year.csv
+      fitline evaluate model.json this-year.csv --plot errors.png --chart residuals
     """
     from fitline import api
+    from fitline.tables import ReadOptions, open_table
 
+    drawings = pictures.Pictures(report, plot, chart)
+    drawings.check([model_file, data])
     model = api.load(model_file)
-    with progress_bar() as progress:
-        scores = model.evaluate(
-            data,
-            progress=progress,
-            sheet=sheet,
-            encoding=encoding,
-            delimiter=delimiter,
-            decimal=decimal,
-            date_format=date_format,
-        )
-    if json:
-        print_json(scores)
-    else:
-        from fitline.cli.summary import print_evaluation
+    with open_table(data, ReadOptions(sheet, encoding, delimiter, decimal, date_format)) as table:
+        with progress_bar() as progress:
+            scores = model.evaluate(table, progress=progress, scheduler=scheduler)
+        if json:
+            print_json(scores)
+        else:
+            from fitline.cli.summary import print_evaluation
 
-        print_evaluation(model.result, scores)
+            print_evaluation(model.result, scores)
+        drawings.draw(model, data=table)
 
 
-def show(model_file: arguments.ModelFile, json: arguments.Json = False) -> None:
+def show(
+    model_file: arguments.ModelFile,
+    report: pictures.Report = None,
+    plot: pictures.Plot = None,
+    chart: pictures.ChartName = None,
+    json: arguments.Json = False,
+) -> None:
     """Print all that a saved model knows: every term, diagnostic and note.
 
     \b
-    Example:
+    Examples:
       fitline show model.json
+      fitline show model.json --plot terms.svg --chart coefficients
     """
     from fitline import api
 
+    drawings = pictures.Pictures(report, plot, chart)
+    drawings.check([model_file])
     model = api.load(model_file)
     if json:
         print_json(model.to_dict())
@@ -139,3 +149,4 @@ def show(model_file: arguments.ModelFile, json: arguments.Json = False) -> None:
         from fitline.cli.summary import print_everything
 
         print_everything(model.result)
+    drawings.draw(model)

@@ -35,7 +35,7 @@ def choose_features(plan: Plan, readings: Readings, survey: Survey) -> tuple[lis
     useless = {
         name: reason
         for name in filled
-        if name not in plan.named and (reason := _why_useless(name, readings, survey))
+        if name not in plan.named and (reason := why_useless(name, readings, survey))
     }
     if len(useless) == len(filled):  # no feature would remain
         useless = {}
@@ -45,7 +45,7 @@ def choose_features(plan: Plan, readings: Readings, survey: Survey) -> tuple[lis
     return [name for name in filled if name not in useless], notes
 
 
-def _why_useless(name: str, readings: Readings, survey: Survey) -> str | None:
+def why_useless(name: str, readings: Readings, survey: Survey) -> str | None:
     if survey.read < IDENTIFIER_ROWS:
         return None
     if survey.runs.get(name) in (0, 1):
@@ -111,7 +111,12 @@ def _terms_of(
 ) -> Iterator[Term]:
     kind, blanks = readings[name].kind, survey.blanks[name]
     if kind == "category":
-        yield _category(name, name, survey)
+        yield (term := _category(name, name, survey))
+        if len(term.levels) == 1:
+            message = (
+                f"{quoted(name)} is {quoted(term.levels[0])} in every row, so it has no effect."
+            )
+            notes.append(Note("constant", name, message))
         if blanks:
             message = (
                 f"{quoted(name)} has {counted(blanks, 'blank')}, kept as the level {BLANK_LEVEL}. "

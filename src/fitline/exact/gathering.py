@@ -13,6 +13,7 @@ from fitline.passes.split import draw_rows
 SAMPLE_ROWS = 20_000
 # Up to this size the sample is the whole table, which also spares a copy.
 WHOLE_ROWS = 3 * SAMPLE_ROWS
+_MOST_SAMPLE_BLOCKS = 16
 
 
 @dataclass
@@ -54,7 +55,7 @@ def gather(passes: Passes, basis: Basis, rows: int, *, precise: bool) -> Gathere
     split = passes.recipe.split
     work = partial(_gather_block, basis, split.groups, sample_share(rows), split.seed, precise)
     gathered = passes.following(precise=precise).fold(work, Gathered.merge)
-    if rows > WHOLE_ROWS:
+    if len(gathered.sample) > _MOST_SAMPLE_BLOCKS:
         gathered.sample = [Block.join(gathered.sample)]
     return gathered
 
@@ -63,6 +64,9 @@ def _gather_block(
     basis: Basis, groups: int, share: float, seed: int, precise: bool, block: Block
 ) -> Gathered:
     extent = Extent.empty(basis)
-    parts = (block.group(group) for group in range(groups))
-    moments = [moments_of(part, basis, precise=precise, extent=extent) for part in parts]
+    of = partial(moments_of, block, basis, precise=precise, extent=extent)
+    if block.groups is None:
+        moments = [of()]
+    else:
+        moments = [of(only=np.flatnonzero(block.groups == group)) for group in range(groups)]
     return Gathered(moments, extent, [sample_of(block, share, seed)])

@@ -14,7 +14,8 @@ from fitline.linear import Linear
 # A category with more levels than this is kept as a diagonal, and eliminated when solving.
 DENSE_LEVELS = 500
 _TILE_CELLS = 100_000  # a tile stays in the second-level cache
-_TRANSPOSE_BELOW = 24  # narrow rows make NumPy's inner loops too short
+_LOOP_CELLS = 2_000
+_TRANSPOSE_BELOW = 20  # narrow rows make NumPy's inner loops too short
 
 
 @dataclass(frozen=True)
@@ -164,30 +165,48 @@ class Extent:
 
 
 def moments_of(
-    block: Block, basis: Basis, *, precise: bool = False, extent: Extent | None = None
+    block: Block,
+    basis: Basis,
+    *,
+    only: Integers | None = None,
+    precise: bool = False,
+    extent: Extent | None = None,
 ) -> Moments:
-    """One block's moments. An extent is widened on the way, while the rows are in the cache."""
+    """Of a block, or `only` these rows. An extent is widened while the rows are in the cache."""
+    rows = len(block if only is None else only)
     numbers, size, parts = basis.layout.numbers, len(basis.shift), 1 + precise
     absorbed = basis.absorbed_span.stop - basis.absorbed_span.start
-    if not len(block):
+    if not rows:
         return Moments(basis, np.zeros((parts, size, size)), np.zeros((parts, absorbed, size)), 0)
     # Each tile pays for a whole result, so tiles grow with the terms and the levels.
     most = max(_TILE_CELLS // (numbers + 2), 8 * size, 4 * absorbed)
-    height = (
-        twofold.EXACT_ROWS if precise and not absorbed else -(-len(block) // -(-len(block) // most))
-    )
+    height = twofold.EXACT_ROWS if precise and not absorbed else -(-rows // -(-rows // most))
     by_rows = numbers >= _TRANSPOSE_BELOW and block.numbers.strides[1] == 8
-    buffer = np.empty((min(height, len(block)), numbers + 2), order="C" if by_rows else "F")
+    buffer = np.empty((min(height, rows), numbers + 2), order="C" if by_rows else "F")
 
     def tile_moments(start: int) -> Moments:
-        tile = block.take(slice(start, start + height))
+        span = slice(start, start + height)
+        tile = block.take(span if only is None else only[span])
         shifted = _shifted(tile, basis.centre, buffer[: len(tile)], precise)
         if extent:
-            extent.include(shifted[0].min(axis=0)[1:], shifted[0].max(axis=0)[1:])
+            extent.include(
+                _reduced(np.minimum, shifted[0])[1:], _reduced(np.maximum, shifted[0])[1:]
+            )
         return _tile_moments(tile, shifted, basis)
 
     with np.errstate(all="ignore"):  # NaN and infinity are looked for in the result
-        return total(map(tile_moments, range(0, len(block), height)))
+        return total(map(tile_moments, range(0, rows, height)))
+
+
+def _reduced(extreme: np.ufunc, tile: Floats) -> Floats:
+    """The least or greatest of each column."""
+    rows, width = tile.shape
+    run = _LOOP_CELLS // width
+    if tile.flags.c_contiguous and rows > run > 1:  # runs of rows make the inner loop long
+        whole = rows - rows % run
+        by_run = extreme.reduce(tile[:whole].reshape(-1, run * width)).reshape(run, width)
+        tile = np.concatenate([by_run, tile[whole:]])
+    return np.asarray(extreme.reduce(tile))
 
 
 def _shifted(tile: Block, centre: Floats, buffer: Floats, precise: bool) -> Floats:
@@ -241,7 +260,7 @@ def _with_categories(
             cross[:, basis.dense_spans[category], columns] = values
             cross[:, columns, basis.dense_spans[category]] = values.swapaxes(1, 2)
 
-    by_level = twofold.sum_by(partial(_group_sums, codes, levels), weighted)
+    by_level = twofold.sum_by(partial(group_sums, codes, levels), weighted)
     for category, values in enumerate(np.split(by_level, np.cumsum(levels)[:-1], axis=1)):
         place(category, ends, values)
     diagonal = np.arange(1 + basis.layout.numbers, size - 1)
@@ -253,12 +272,12 @@ def _with_categories(
             counts = np.zeros((parts, count))
             counts[0] = np.bincount(cells, minlength=count)
         else:
-            counts = twofold.sum_by(partial(_group_sums, [cells], (count,)), weighted[:, :, :1])
+            counts = twofold.sum_by(partial(group_sums, [cells], (count,)), weighted[:, :, :1])
         place(a, basis.dense_spans[b], counts.reshape(parts, levels[a], levels[b]))
     return cross, sums
 
 
-def _group_sums(codes: list[Integers], levels: tuple[int, ...], matrix: Floats) -> Floats:
+def group_sums(codes: list[Integers], levels: tuple[int, ...], matrix: Floats) -> Floats:
     """The sums of the matrix's columns within each level of each category."""
     sums = np.empty((matrix.shape[1], sum(levels)))
     for row, column in zip(sums, np.ascontiguousarray(matrix.T), strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fitline.block import Floats
-from fitline.errors import FitlineError, counted, quoted
+from fitline.errors import TooFewRowsError, counted, quoted
 from fitline.fitting.engine import Study
 from fitline.notes import Note
 from fitline.results.diagnostics import sources_of
@@ -20,7 +20,7 @@ def check_enough_rows(study: Study) -> None:
     rough, rows = study.rough_least_squares, study.train.rows
     terms = int((rough.free & ~study.constant).sum())
     if terms > rows and (rough.rank >= rows or study.least_squares.rank >= rows):
-        raise FitlineError(
+        raise TooFewRowsError(
             f"Too few rows: {rows:,} cannot determine {counted(terms, 'term')}. Add rows, name "
             "fewer columns with --features, or use --penalty ridge."
         )

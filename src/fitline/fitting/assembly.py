@@ -16,6 +16,7 @@ from fitline.results import diagnostics
 from fitline.results.inference import term_table
 from fitline.results.intervals import Conformal
 from fitline.results.result import TERM_FIGURES, Diagnostics, InfluentialRow, Result, Terms
+from fitline.results.trace import Trace
 
 _CHART_ROWS = 5_000
 _CHART_CELLS = 200_000
@@ -30,6 +31,7 @@ _STATISTICS = dict.fromkeys(("residual_sd", "df_residual", "adjusted_r2", "f", "
 class Fitted:
     result: Result
     rows: Block | None = None  # a few of the training rows, for charts; never saved
+    trace: Trace | None = None  # the way that descent took; never saved
 
 
 def assemble(study: Study, estimate: Estimate) -> Fitted:
@@ -77,7 +79,7 @@ def assemble(study: Study, estimate: Estimate) -> Fitted:
         conformal,
         estimate.path,
     )
-    return Fitted(result, few)
+    return Fitted(result, few, estimate.trace)
 
 
 def chart_rows(study: Study) -> Block:

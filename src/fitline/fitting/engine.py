@@ -24,6 +24,7 @@ from fitline.passes.runner import Progress, no_progress
 from fitline.passes.split import Split
 from fitline.results.intervals import Classical
 from fitline.results.result import Method, PenaltyPath, Predictor
+from fitline.results.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,6 @@ class Watcher:
     on_snapshot: Callable[["Study", Any], bool | None] | None = None
     # Asked before each piece of descent: the most batches to take until the next snapshot.
     steps: Callable[[], int | None] = lambda: None
-    records_batches: bool = False  # whether snapshots hold the loss of each batch
 
 
 @dataclass
@@ -117,4 +117,5 @@ class Estimate:
     history: list[dict[str, int | float | None]] = field(default_factory=list)
     variance_inflation: dict[str, float] = field(default_factory=dict)
     path: PenaltyPath | None = None
+    trace: Trace | None = None
     notes: list[Note] = field(default_factory=list)

@@ -91,7 +91,8 @@ class _Preparation:
 
         # A penalty acts on the raw powers, and without an intercept a shift changes the model.
         has_powers = any(term.power > 1 for term in blueprint.numbers)
-        if has_powers and columns.intercept and not options.model.is_penalized:
+        may_penalize = options.model.is_penalized or target.classes
+        if has_powers and columns.intercept and not may_penalize:
             study = self._first_pass(_with_shifted_powers(passes), surveyed, options, notes)
             if not study.least_squares.aliased.any():  # else raw and shifted powers part ways
                 return study
@@ -120,9 +121,10 @@ class _Preparation:
             found = "is only 1 row" if survey.read else "are no rows"
             raise FitlineError(f"There {found} in {name}, and a fit needs at least 2. Add rows.")
         (cause, column), count = survey.left_out.most_common(1)[0]
+        why = f"{quoted(column)} is blank"
+        why = why if cause == "blank" else f"the weight {quoted(column)} is zero"
         raise FitlineError(
-            f"Too few rows are left in {name}: {quoted(column)} is "
-            f"{'blank' if cause == 'blank' else '0'} in {count:,} of {survey.read:,}. Fill it in"
+            f"Too few rows are left in {name}: {why} in {count:,} of {survey.read:,}. Fill it in"
             f"{', or use --missing fill' if column in self.plan.features else ''}."
         )
 
@@ -189,7 +191,7 @@ def _check_values(gathered: Gathered, blueprint: Blueprint) -> None:
         )
     if gathered.extent.low[-1] == gathered.extent.high[-1] and blueprint.target.classes:
         raise FitlineError(
-            f"The target {quoted(blueprint.target.column)} has one value in every row, so there "
+            f"The target {quoted(blueprint.target.column)} has only one class, so there "
             "is nothing to predict. Add rows with other values, or choose another target."
         )
 

@@ -40,25 +40,29 @@ def sample_outcomes(study: Study, estimate: Estimate) -> tuple[Outcomes, Outcome
     def column(name: str) -> Floats:
         return np.concatenate([getattr(block, name) for block in blocks])
 
-    def outputs_of(predictor: Predictor) -> Floats:
-        return np.concatenate([predictor.outputs(block) for block in blocks])
-
     actual = column("target")
     weights = None if blocks[0].weights is None else column("weights")
 
     def outcomes(outputs: Floats, rows: Mask | slice) -> Outcomes:
         return Outcomes(outputs[rows], actual[rows], None if weights is None else weights[rows])
 
-    fitted = outputs_of(estimate.predictor)
+    fitted, *by_trial = _outputs([estimate.predictor, *(model for _, model in trials)], blocks)
     if blocks[0].groups is None:
         return outcomes(fitted, slice(None)), None
     groups, held = column("groups"), np.full_like(fitted, np.nan)
-    for trial, predictor in trials:
-        outputs = fitted if predictor is estimate.predictor else outputs_of(predictor)
+    for (trial, _), outputs in zip(trials, by_trial, strict=True):
         np.copyto(held, outputs, where=(groups == trial.held)[:, None])
     is_held = np.isin(groups, [trial.held for trial, _ in trials], kind="table")
     train = outcomes(fitted, groups < len(study.split.train))
     return train, outcomes(held, is_held) if is_held.any() else None
+
+
+def _outputs(predictors: list[Predictor], blocks: list[Block]) -> list[Floats]:
+    """Each predictor's outputs. A network is trained once, so it is the same one in every trial."""
+    lines = [predictor for predictor in predictors if isinstance(predictor, Linear)]
+    joint = Linear.beside(lines) if lines else predictors[0]
+    outputs = np.concatenate([joint.outputs(block) for block in blocks])
+    return np.hsplit(outputs, len(lines)) if lines else [outputs] * len(predictors)
 
 
 def score(

@@ -2,12 +2,19 @@
 
 import codecs
 import io
+import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
-from typing import IO, NamedTuple
+from functools import partial
+from typing import IO, BinaryIO, NamedTuple
 
 import polars as pl
 
+from fitline.files import PathLike, replacing
 from fitline.tables import Batch, Piece
+
+_MEMORY_BYTES = 32_000_000
 
 # A spreadsheet runs a cell that starts with one of these, unless it is just a signed quantity.
 _FORMULA = r"^\s*[=+\-@\t\r]"
@@ -50,8 +57,25 @@ def encoded_rows(
     return Encoded(header.getvalue(), rows.getvalue(), len(frame))
 
 
-def write_csv(stream: IO[bytes], for_spreadsheets: bool, pieces: Iterator[Encoded]) -> int:
-    """Write from the start of the stream, and return the number of rows."""
+def write_csv(
+    out: PathLike | BinaryIO, replay: Callable[[Callable[[Iterator[Encoded]], int]], int]
+) -> int:
+    """Write the pieces that `replay` hands to its argument, and return the number of rows."""
+    if isinstance(out, str | os.PathLike):
+        with replacing(out) as file:
+            return (
+                replay(partial(_write, file, True)) if file.seekable() else write_csv(file, replay)
+            )
+    # A late row may be refused or change how a column is read, and a pipe cannot take rows back.
+    with tempfile.SpooledTemporaryFile(_MEMORY_BYTES) as draft:
+        rows = replay(partial(_write, draft, False))
+        draft.seek(0)
+        shutil.copyfileobj(draft, out)
+    return rows
+
+
+def _write(stream: IO[bytes], for_spreadsheets: bool, pieces: Iterator[Encoded]) -> int:
+    """From the start of the stream, since the pieces may have to be made again."""
     stream.seek(0)
     stream.truncate()
     count = 0

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fitline.block import Floats
-from fitline.design.blueprint import Cells
+from fitline.design.blueprint import Blueprint, Cells
 from fitline.design.faults import RowFault
 from fitline.design.survey import RowRule, refuse_infinity
 from fitline.design.terms import Target
@@ -34,14 +34,21 @@ def evaluate(
     result: Result, table: Table, target: str, runner: Runner, progress: Progress
 ) -> Scores:
     """Rows with a blank target, or with no prediction, are counted and left out."""
-    blueprint = result.blueprint
+    names, rule = scored_columns(result.blueprint, table, target)
+    score, collect = partial(_score, result, rule), partial(_collect, table.name)
+    return replay(result.blueprint, table, names, score, collect, runner, progress)
+
+
+def scored_columns(
+    blueprint: Blueprint, table: Table, target: str
+) -> tuple[dict[str, str], RowRule]:
+    """The table's spelling of each column that scoring reads, and which rows take part."""
     weights = blueprint.weights
     if weights and find_column(weights, table.columns) is None:
         weights = None
     names = match_columns([*blueprint.features, target, *filter(None, [weights])], table)
     names[blueprint.target.column] = names.pop(target)
-    score = partial(_score, result, RowRule(blueprint.target.column, weights=weights))
-    return replay(blueprint, table, names, score, partial(_collect, table.name), runner, progress)
+    return names, RowRule(blueprint.target.column, weights=weights)
 
 
 def _score(result: Result, rule: RowRule, batch: Batch, _: Piece) -> _Scored:

@@ -1,7 +1,8 @@
 """Predictions for new rows, with their intervals and notes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,24 @@ def point_predictions(result: Result, batch: Batch, _: Piece) -> NDArray[Any]:
     return labels
 
 
+def class_probabilities(result: Result, batch: Batch, _: Piece) -> Floats:
+    return probabilities(predicted_block(result, Cells(result.blueprint, batch))[1])
+
+
+def joined_arrays(parts: Iterator[NDArray[Any]]) -> NDArray[Any]:
+    return np.concatenate(list(parts) or [np.empty(0)])
+
+
+def joined_frames(parts: Iterator[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(list(parts) or [pl.DataFrame()], how="vertical_relaxed")
+
+
+def tabulator(
+    result: Result, kind: str | None, level: float | None
+) -> Callable[[Batch, Piece], pl.DataFrame]:
+    return partial(prediction_table, result, choose_interval(result, kind, level))
+
+
 def prediction_table(
     result: Result, interval: Interval, batch: Batch, piece: Piece
 ) -> pl.DataFrame:
@@ -100,18 +119,18 @@ def prediction_columns(result: Result, interval: Interval, batch: Batch) -> pl.D
         }
     else:
         middle = outputs[:, 0]
-        margins = _margins(result, interval, block, middle)
+        widths = margins(result, interval, block, middle)
         if interval.kind != "none":
             why = f"too few rows for a {interval.level * 100:g}% interval"
-            remarks.append((np.isnan(margins) & ~absent, why))
+            remarks.append((np.isnan(widths) & ~absent, why))
         columns = []
-        bounds = {"prediction": middle, "low": middle - margins, "high": middle + margins}
+        bounds = {"prediction": middle, "low": middle - widths, "high": middle + widths}
         figures = {name: target.restore(values) for name, values in bounds.items()}
     columns += [pl.Series(name, values, nan_to_null=True) for name, values in figures.items()]
     return pl.DataFrame([*columns, _note_column(remarks, len(batch))])
 
 
-def _margins(result: Result, interval: Interval, block: Block, middle: Floats) -> Floats:
+def margins(result: Result, interval: Interval, block: Block, middle: Floats) -> Floats:
     if interval.kind == "conformal" and result.conformal:
         return result.conformal.margins(middle, interval.level)
     if interval.kind in ("classical", "confidence") and result.classical:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import polars as pl
 from msgspec import Struct, to_builtins
 
 from fitline.block import Floats
@@ -92,6 +93,18 @@ def term_columns(result: Result) -> dict[str, Any]:
         with np.errstate(over="ignore"):
             columns["odds_ratio"] = np.exp(columns["estimate"])
     return columns
+
+
+def term_frame(result: Result) -> pl.DataFrame:
+    """The coefficient table, with null for what is undefined."""
+    return pl.DataFrame(
+        [
+            pl.Series(name, values, pl.String)
+            if isinstance(values, list)
+            else pl.Series(name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
+            for name, values in term_columns(result).items()
+        ]
+    )
 
 
 def as_json(result: Result) -> dict[str, Any]:

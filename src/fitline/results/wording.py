@@ -157,6 +157,23 @@ def importance_table(result: Result, most: int | None = None) -> TextTable:
     return TextTable(["Column", "Typical effect", ""], rows)
 
 
+def inflation_table(result: Result) -> TextTable:
+    ranked = sorted(result.diagnostics.variance_inflation.items(), key=lambda pair: -pair[1])
+    return TextTable(["Term", "Factor"], [[name, figure(factor, 3)] for name, factor in ranked])
+
+
+def influence_heading(result: Result) -> str:
+    examined = result.diagnostics.influence_rows_examined
+    whole = examined == result.rows.get("train", result.rows["used"])
+    return "Most influential rows" + ("" if whole else f", in a sample of {examined:,}")
+
+
+def influence_table(result: Result) -> TextTable:
+    found = result.diagnostics.influential_rows
+    rows = [[f"{each.row:,}", figure(each.cooks_distance, 3)] for each in found]
+    return TextTable(["Data row", "Cook's distance"], rows)
+
+
 def confusion_table(classes: Sequence[str], scores: Scores) -> TextTable:
     rows = zip(classes, scores["confusion"], strict=True)
     return TextTable(["Actual \\ predicted", *classes], [[c, *map(figure, row)] for c, row in rows])
