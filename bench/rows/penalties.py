@@ -27,7 +27,7 @@ cat(sprintf("%.17g", c(seconds, estimates)))
 
 
 def table(rows, columns, correlation=0.0, tails=None):
-    """Standardized columns, each correlated with the last. A fifth of them matter."""
+    """Standardized columns, each correlated with the last. A fifth matter, or 20 at most."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=(columns, rows))
     for column in range(1, columns):
@@ -35,7 +35,8 @@ def table(rows, columns, correlation=0.0, tails=None):
     x = np.ascontiguousarray(x.T)
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     slopes = np.zeros(columns)
-    slopes[::5] = rng.normal(size=len(slopes[::5]))
+    matter = slopes[:: max(5, columns // 20)]
+    matter[:] = rng.normal(size=len(matter))
     noise = rng.standard_t(tails, rows) if tails else rng.normal(size=rows)
     return x, x @ slopes + 3 * noise
 

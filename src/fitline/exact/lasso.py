@@ -26,7 +26,7 @@ def lasso_alphas(pull: Floats, l1_ratio: float, rows: int) -> Floats:
     if l1_ratio < 1:  # the squared part's useful range does not move with the target's units
         strongest, weak = min(strongest, 1e3 / (1 - l1_ratio)), min(weak, 1e-3 / (1 - l1_ratio))
     # With rows to spare, the best fit may be nearly unpenalized. Scores change slowly there.
-    tail = weak * np.logspace(-0.25, -3, 12) if rows > len(pull) else []
+    tail = weak * np.logspace(-0.25, -3, 12) if rows > len(pull) else np.empty(0)
     return np.append(np.geomspace(strongest, weak, 100), tail)
 
 
@@ -47,7 +47,7 @@ def solve_lasso(
     diagonal = np.diagonal(gram)
     scales = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
     path = _Path(
-        gram * np.outer(scales, scales),
+        np.ascontiguousarray(gram * np.outer(scales, scales)),
         pull * scales,
         np.outer(alphas * l1_ratio, scales),
         np.outer(alphas * (1 - l1_ratio), scales**2),
@@ -90,17 +90,15 @@ class _Path:
 
     def _all_at_once(self, tolerance: float) -> Floats | None:
         """If the terms are far from redundant, a few matrix products settle every strength."""
-        identity = np.eye(len(self.gram))
-        try:
-            np.linalg.cholesky(self.gram - _LEAST_EIGENVALUE * identity)
-        except np.linalg.LinAlgError:
+        # A part of the matrix is quicker to rule out, and a factor than a spectrum.
+        if not (_is_firm(self.gram[::8, ::8]) and _is_firm(self.gram)):
             return None
         low, high = np.sqrt(np.linalg.eigvalsh(self.gram)[[0, -1]])
         if high**2 > _MOST_CONDITION * low**2:
             return None
         # Polyak's heavy ball, with the penalty applied after each step.
         rate, momentum = 4 / (high + low) ** 2, ((high - low) / (high + low)) ** 2
-        carry, push = (1 + momentum) * identity - rate * self.gram, rate * self.pull
+        carry, push = (1 + momentum) * np.eye(len(self.gram)) - rate * self.gram, rate * self.pull
         ceiling, floor, shrink = rate * self.l1, -rate * self.l1, 1 / (1 + rate * self.l2)
         slopes, earlier = np.zeros_like(ceiling), np.zeros_like(ceiling)
         for _ in range(int(20 * high / low)):
@@ -112,7 +110,15 @@ class _Path:
             slopes, earlier = moved, slopes
             if np.abs(slopes[::-8] - earlier[::-8]).max() < 0.1 * rate * tolerance:
                 break
-        return slopes
+        return np.asarray(slopes)
+
+
+def _is_firm(gram: Floats) -> bool:
+    try:
+        np.linalg.cholesky(gram - _LEAST_EIGENVALUE * np.eye(len(gram)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def _violations(slopes: Floats, forces: Floats, l1: Floats) -> Floats:
@@ -155,7 +161,7 @@ class _Search:
 
     def _descend(self, slopes: Floats, terms: Integers, signs: Floats, forces: Floats) -> None:
         """Go to the least point that has these signs, letting go of terms that would flip."""
-        matrix = self.gram.take(terms, axis=0).take(terms, axis=1)
+        matrix = self.gram.take(terms[:, None] * len(slopes) + terms)
         matrix.flat[:: len(terms) + 1] += self.l2[terms] + _DAMPING
         while len(terms):
             self.solves += 1

@@ -97,7 +97,8 @@ class MedianProblem:
         curvature = rows.T @ rows
         # A direction with no row inside must not take a boundless step.
         curvature.flat[:: len(curvature) + 1] += 0.02 * np.median(np.diagonal(curvature)) or 1
-        return np.linalg.solve(curvature, (self.weights * np.clip(scaled, -1, 1)) @ self.rows)
+        pull = (self.weights * np.clip(scaled, -1, 1)) @ self.rows
+        return np.asarray(np.linalg.solve(curvature, pull))
 
     def _safe_share(self, residuals: Floats, moves: Floats) -> float:
         """The share of a step that lowers the loss, or 0."""

@@ -34,7 +34,9 @@ class Standardized:
         spreads = np.sqrt(np.where(varies, variances, squares)[columns])
         scales = np.where(columns <= layout.numbers, spreads, 1.0)
         products = moments.covariance() if layout.intercept else moments.cross[0] / moments.weight
-        gram = products[np.ix_(columns, columns)] / np.outer(scales, scales)
+        every = len(columns) == len(products) - 2
+        gram = (products[1:-1, 1:-1] if every else products[np.ix_(columns, columns)]) / scales
+        gram /= scales[:, None]
         return Standardized(moments, columns, scales, gram, products[columns, -1] / scales)
 
     def linear(self, slopes: Floats, absorbed: Floats | None = None) -> Linear:
@@ -84,16 +86,20 @@ def _absorbing_path(problem: Standardized, alphas: Floats) -> Linear:
     intercept = moments.basis.layout.intercept
     ends = np.append(problem.columns, -1)
     sums, totals = moments.sums[0] / moments.weight, moments.cross[0, 0] / moments.weight
-    shares = sums[:, :1]
-    links = (sums[:, ends] - intercept * shares * totals[ends]) / np.append(problem.scales, 1)
-    whole = np.column_stack([problem.gram, problem.pull])
-    slopes, effects = np.empty((width, len(alphas))), np.empty((len(shares), len(alphas)))
+    shares = sums[:, 0].copy()
+    links = sums[:, ends] - intercept * np.outer(shares, totals[ends])
+    links = np.ascontiguousarray((links / np.append(problem.scales, 1)).T)
+    inverses = 1 / (shares + alphas[:, None])
+    # Centring the levels takes a rank-one matrix from their diagonal, and adds one to its inverse.
+    leanings, boosts = (inverses * shares) @ links.T, intercept / (alphas * (inverses @ shares))
+    whole, scaled = np.column_stack([problem.gram, problem.pull]), np.empty_like(links)
+    errors = np.ones((len(alphas), width + 1))  # the target less each strength's slopes
     for step, alpha in enumerate(alphas):
-        solved = links / (shares + alpha)
-        if intercept:  # centring the levels takes a rank-one matrix from their diagonal
-            leaning = shares / (shares + alpha)
-            solved += leaning * (shares.T @ solved) / (alpha * leaning.sum())
-        reduced = whole - links[:, :-1].T @ solved
-        slopes[:, step] = np.linalg.solve(reduced[:, :-1] + alpha * np.eye(width), reduced[:, -1])
-        effects[:, step] = solved[:, -1] - solved[:, :-1] @ slopes[:, step]
-    return problem.linear(slopes, effects)
+        np.multiply(links, np.sqrt(inverses[step]), out=scaled)
+        taken = scaled @ scaled.T + boosts[step] * np.outer(leanings[step], leanings[step])
+        reduced = whole - taken[:-1]
+        errors[step, :-1] = -np.linalg.solve(
+            reduced[:, :-1] + alpha * np.eye(width), reduced[:, -1]
+        )
+    effects = errors @ links + np.outer(boosts * np.sum(leanings * errors, axis=1), shares)
+    return problem.linear(-errors[:, :-1].T, (effects * inverses).T)

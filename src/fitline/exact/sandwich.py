@@ -174,7 +174,8 @@ class _Scorer:
             cells, sums = totals.cells.totals()
             levels = np.rint(sums[:, 1] / sums[:, 2]).astype(np.intp)
             clusters = np.searchsorted(keys, cells - levels.astype(np.uint64) * _MIXER)
-            border += coo_array((sums[:, 0], (levels, clusters)), (count, len(keys))) @ scores
+            links = coo_array((sums[:, 0], (levels, clusters)), (count, len(keys)))
+            border += np.asarray(links @ scores)
             own += np.bincount(levels, sums[:, 0] ** 2, count)
         return _Meat(scores.T @ scores, border, own), len(keys)
 

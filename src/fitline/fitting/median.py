@@ -14,7 +14,7 @@ from fitline.fitting.squared import fold_least_squares
 from fitline.linear import Linear
 from fitline.notes import Note
 from fitline.passes.runner import Threads
-from fitline.results.result import Method
+from fitline.results.result import Method, Predictor
 
 MOST_ROWS = 10_000_000
 MOST_TERMS = 1_000
@@ -40,7 +40,8 @@ def fit_median(study: Study) -> Estimate:
     whole, folds = study.least_squares, study.split.scored_folds
     blocks = list(study.passes.map(lambda block: block))
     model, found = _fit(whole, blocks, study.split.train)
-    fold_models, converged = [], found.converged
+    fold_models: list[Predictor] = []
+    converged = found.converged
     for fold in folds:
         study.watcher.progress("Cross-validating", len(fold_models) / len(folds))
         # Each starts afresh: where fits tie, a start from the whole fit would leak the held rows.
@@ -55,7 +56,7 @@ def fit_median(study: Study) -> Estimate:
     return Estimate(
         model,
         Method("mae"),
-        list(fold_models),
+        fold_models,
         shown=whole.free,
         estimated=whole.estimated,
         notes=notes,

@@ -79,7 +79,9 @@ def _solve_all(
     study: Study, alphas: Floats, trainings: list[tuple[int, ...]]
 ) -> tuple[list[Linear], bool]:
     """A path for each set of groups, and whether they all converged."""
-    each = Threads().map if len(study.train.basis.dense) in _THREADED_TERMS else map
+    basis = study.train.basis
+    threaded = len(basis.dense) in _THREADED_TERMS or basis.absorbed is not None
+    each = Threads().map if threaded else map
     paths, converged = [], True
     for path, settled in each(partial(_solve, study, alphas), trainings):
         paths.append(path)

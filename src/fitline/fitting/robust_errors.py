@@ -46,7 +46,7 @@ def with_robust_errors(
 
         terms = int(estimated[1:].sum())
         f = found.wald / max(terms, 1)
-        statistics |= {"f": defined(f), "f_p_value": defined(fdtrc(terms, df, f))}
+        statistics |= {"f": defined(f), "f_p_value": defined(float(fdtrc(terms, df, f)))}
     covariance = found.covariance
     if kind != "hc1":
         diagonal = np.where(found.unmeasured, np.nan, covariance.diagonal)

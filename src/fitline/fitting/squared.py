@@ -7,7 +7,7 @@ import numpy as np
 from fitline.block import Floats
 from fitline.errors import counted
 from fitline.exact.least_squares import LeastSquares, contrasts
-from fitline.exact.moments import Moments, total
+from fitline.exact.moments import total
 from fitline.fitting.aliasing import alias_notes, check_enough_rows
 from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.penalties import fit_penalized
@@ -21,7 +21,7 @@ from fitline.results.result import Method
 
 _THIN_FROM_ROWS = 20
 _RARE_LEVEL_ROWS = 5
-_RIDGE_MUST_GAIN = 0.05
+RIDGE_MUST_GAIN = 0.05
 # Up to this, float64 leaves a fold's scores nine digits or more.
 _FOLD_INFLATION = 1e6
 
@@ -83,28 +83,27 @@ def _ridge_if_better(study: Study) -> Estimate | None:
         return None
     ridge = fit_penalized(study)
     assert ridge.path is not None
-    folds = study.split.folds
-    held: list[Moments] = [study.moments([fold.held]) for fold in folds]
-    plain = sum(
-        float(
-            rows.squared_errors(
-                fold_least_squares(study, study.rough_least_squares, fold).linear()
-            )[0]
-        )
-        for rows, fold in zip(held, folds, strict=True)
-    ) / sum(rows.weight for rows in held)
-    best = float(ridge.path.losses.min())
-    if study.rough_least_squares.rank >= study.train.rows:
-        outcome = "least squares has no single answer"
-    elif best <= (1 - _RIDGE_MUST_GAIN) * plain and plain > 1e-12 * study.train.variances[-1]:
+    outcome = "least squares has no single answer"
+    if study.rough_least_squares.rank < study.train.rows:
+        best, plain = float(ridge.path.losses.min()), _held_out_error(study)
+        if best > (1 - RIDGE_MUST_GAIN) * plain or plain <= 1e-12 * study.train.variances[-1]:
+            return None
         outcome = f"its held-out squared error is {min(1 - best / plain, 0.99):.0%} lower"
-    else:
-        return None
     message = (
         f"The table is thin ({reason}), so this is ridge regression: {outcome}. "
         "It has no p-values; --penalty none gives least squares."
     )
     return replace(ridge, notes=[Note("ridge", None, message)])
+
+
+def _held_out_error(study: Study) -> float:
+    """The mean squared error of least squares, over the folds."""
+    error = weight = 0.0
+    for fold in study.split.folds:
+        model = fold_least_squares(study, study.rough_least_squares, fold).linear()
+        held = study.moments([fold.held])
+        error, weight = error + float(held.squared_errors(model)[0]), weight + held.weight
+    return error / weight
 
 
 def why_thin(study: Study) -> str | None:
