@@ -2,7 +2,9 @@
 
 import logging
 import re
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -46,7 +48,7 @@ def _address(scheduler: Any) -> str:
 def _client(address: str) -> Iterator[Client]:
     try:
         with _quiet():
-            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="fitline")
+            client = _dial(address)
     except Exception as error:
         cause = "no answer" if isinstance(error, OSError) else str(error).partition("\n")[0]
         raise FitlineError(
@@ -58,6 +60,24 @@ def _client(address: str) -> Iterator[Client]:
     finally:
         with _quiet(), suppress(OSError):
             client.close(timeout=CONNECT_SECONDS)
+
+
+def _dial(address: str) -> Client:
+    """Dask's timeout does not cover the greeting, for which another kind of server never ends."""
+    answer: Future[Client] = Future()
+
+    def connect() -> None:
+        try:
+            answer.set_result(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=connect, name="fitline-dial", daemon=True).start()
+    try:
+        return answer.result(2 * CONNECT_SECONDS)
+    except BaseException:
+        answer.add_done_callback(lambda late: late.exception() or late.result().close())
+        raise
 
 
 @contextmanager
