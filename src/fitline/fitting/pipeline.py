@@ -1,5 +1,8 @@
 """The one way from a table to a result."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from fitline.fitting.assembly import Fitted, assemble
 from fitline.fitting.engine import Estimate, Study, Watcher
 from fitline.fitting.options import Options
@@ -11,11 +14,24 @@ from fitline.tables import Table
 
 
 def fit_table(table: Table, target: str | None, options: Options, watcher: Watcher) -> Fitted:
+    with studying(table, target, options, watcher) as study:
+        return fit_study(study)
+
+
+@contextmanager
+def studying(
+    table: Table, target: str | None, options: Options, watcher: Watcher
+) -> Iterator[Study]:
+    """A study, whose passes can run until the block ends."""
     with open_workplace(options.scheduler) as (runner, spool):
         surveyor = Surveyor(table, runner, spool, watcher.progress)
         study = prepare(surveyor, target, options, watcher)
         study.notes += surveyor.notes
-        return assemble(study, _estimate(study))
+        yield study
+
+
+def fit_study(study: Study) -> Fitted:
+    return assemble(study, _estimate(study))
 
 
 def _estimate(study: Study) -> Estimate:

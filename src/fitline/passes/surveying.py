@@ -103,7 +103,9 @@ def _doubtful_columns(first: Source, readings: Readings, rule: RowRule) -> Readi
     names = [name for name, reading in readings.items() if reading.kind == "number"]
     if not names:
         return readings
-    head = first.read({name: readings[name] for name in names}).numbers(names)[:_FIRST_ROWS]
+    batch = first.read({name: readings[name] for name in names})
+    # One at a time each column is a view, where all together would be a copy of the whole piece.
+    head = np.hstack([batch.numbers([name])[:_FIRST_ROWS] for name in names])
     if not len(head) or not np.isfinite(head).all():
         return readings
     doubtful = {*readings.keys() - set(names), *rising_columns(names, head), *rule.required}
