@@ -31,6 +31,9 @@ both_paths = pytest.mark.parametrize("times", [1, 700])
         (["１２．５", " 3 ", "1e3", "1.5E-2", ".5", "5."], [12.5, 3, 1000, 0.015, 0.5, 5]),
         (["1,5E3", "2"], [1500, 2]),
         (["1", "NA", "n/a", "", "#DIV/0!", "NaN", "?", "-", " "], [1, *[None] * 8]),
+        ([" $-   ", " $5.00 ", "$(4.00)", "$ -"], [0, 5, -4, 0]),
+        (["1.5\u200b", "\ufeff2", "\u200e3"], [1.5, 2, 3]),
+        (["1,234e3", "2"], [1234, 2]),
         (["007.5", "1"], [7.5, 1]),
     ],
 )
@@ -51,6 +54,7 @@ def test_numbers_as_typed(column, cells, values, times):
         (["1Story", "2Story", "1.5Fin", "SLvl"], ["1Story", "2Story", "1.5Fin", "SLvl"]),
         (["1st", "2nd", "3rd"], ["1st", "2nd", "3rd"]),
         (["A1", "A2", "10-20", "2室1厅"], ["A1", "A2", "10-20", "2室1厅"]),
+        (["2009-10", "2011-12", "2012-13"], ["2009-10", "2011-12", "2012-13"]),
         (["10:30", "11:00"], ["10:30", "11:00"]),
     ],
 )
@@ -68,6 +72,7 @@ def test_labels(column, cells, levels, times):
         ["1/31/24", "3/4/2024"],
         ["31.01.2024", "4.3.2024"],
         ["31 Jan 2024", "4 March 2024"],
+        ["31. Jan 2024", "4. March 2024"],
         ["31-JAN-24", "04MAR2024"],
         ["January 31st, 2024", "Mon, Mar 4, 2024"],
         ["2024年1月31日", "2024年3月4日"],
@@ -84,6 +89,12 @@ def test_dates(column, cells):
 @pytest.mark.parametrize("cells", [["2024-03"], ["Mar 2024"], ["03/2024"], ["2024年3月"]])
 def test_a_month_is_its_first_day(column, cells):
     assert column(cells).columns["x"] == [datetime(2024, 3, 1)]
+
+
+def test_a_short_year_is_a_note_and_september_has_three_spellings(column):
+    found = column(["3 Sept 69", "3 Sep 70", "3 September 70", "3 SEPT 70"])
+    assert found.columns["x"] == [datetime(2069, 9, 3), *[datetime(1970, 9, 3)] * 3]
+    assert "1970 to 2069" in found.notes("century")[0]
 
 
 def test_numbers_are_days_only_under_the_name_of_a_date(read, saved):
@@ -107,6 +118,7 @@ def test_numbers_are_days_only_under_the_name_of_a_date(read, saved):
         (["1,5", "2,5", "3.5"], "'3.5' in line 4.*--decimal"),
         (["1,200", "3"], "'1,200' in line 2.*decimals or thousands.*--decimal"),
         (["03/04/2024"], "'03/04/2024' in line 2.*--date-format '%d/%m/%Y' or"),
+        ([f"24/01/{d:02}" for d in (5, 17, 30)], "'24/01/05' in line 2.*'%y/%m/%d' or"),
         (["13/04/2024", "04/13/2024"], "'04/13/2024' in line 3.*other way round"),
         (["2023-01-05", "2023-02-30"], "'2023-02-30' in line 3 of t.csv, which is not a date"),
         (["2023-01-05", "2023-01-06", "soon"], "'soon' in line 4"),

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xlsxwriter
 import xlwt
 
 from fitline.errors import FitlineError
@@ -165,12 +166,33 @@ def test_the_sheet_is_the_first_visible_table(read, workbook):
     found = read(path)
     assert found.columns == {"x": [1, 2]}
     assert found.notes("sheet") == [
-        "Read sheet 'Data' of t.xlsx, and not 'Cover'; --sheet chooses."
+        "Read sheet 'Data' of t.xlsx, and not 'Old', 'Cover' and 'Empty'; --sheet chooses."
     ]
     assert read(path, sheet="old").columns == read(path, sheet=1).columns == {"x": [7, 8]}
     for sheet, message in ("Dta", "Did you mean 'Data'"), ("Empty", "nothing in sheet 'Empty'"):
         with pytest.raises(FitlineError, match=message):
             read(path, sheet=sheet)
+
+
+def test_a_stray_cell_in_a_far_corner_is_refused_and_a_formatted_one_is_not(read, tmp_path):
+    def reaching(stray):
+        with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["x", 1, 2])
+            sheet.write("XFD1048576", stray, book.add_format({"bold": True}))
+        return tmp_path / "t.xlsx"
+
+    assert read(reaching(None)).columns == {"x": [1, 2]}
+    with pytest.raises(FitlineError, match="column XFD and row 1,048,576, and the limit"):
+        read(reaching("."))
+
+
+def test_weights_stand_before_the_target(read, saved):
+    table = open_table({"weights": [5, 6]}, target=[1, 2], weights=np.array([3, 4]))
+    assert read(table).columns == {"weights": [5, 6], "weights_": [3, 4], "y": [1, 2]}
+    for source, message in ([5, 6], "2 rows but .* weights has 1"), (saved("x\n1\n"), "name"):
+        with pytest.raises(FitlineError, match=message):
+            open_table(source, weights=[1])
 
 
 def test_the_older_format(read, tmp_path):

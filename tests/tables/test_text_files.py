@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import random
 import tempfile
 from datetime import datetime, timedelta
@@ -45,6 +46,8 @@ TEXT = "g,x,y\n" + BODY
         ("g,x,y\nTotal,7.5,70\n" + BODY, "total"),
         (TEXT + "Total,7.5,70\n", "total"),
         (TEXT + "Total of 3 shops,2.5,70\n", "total"),
+        (TEXT + "Total,2.5,23.3\n", "total"),
+        ("|g|x|y|\n|---|--:|--:|\n|a|1.5|10|\n|b|2|20|\n|c|4|40|\n", "unit"),
         (TEXT + "合计,,70\n\n", "total"),
         (TEXT + ",7.5,70\n", "total"),
         (TEXT + "Total,7.5,70\nAverage,2.5,23.3\n\nSource: the shops\n", "footer"),
@@ -58,8 +61,30 @@ def test_each_layout_gives_the_clean_table(read, saved, text, note):
 
 
 def test_a_row_that_only_looks_like_a_total_stays(read, saved):
-    assert read(saved(TEXT + "Total,3,15\n")).columns["g"][-1] == "Total"
-    assert read(saved(TEXT + "Average,3,15\n")).columns["g"][-1] == "Average"
+    body = "a,1,20\nb,2,21\n" * 1500
+    assert len(read(saved(f"g,x,y\n{body}c,3,90000\n")).columns["x"]) == 3001
+    for row in "Total Energies,3,15", "Average,3,15", "d,7.5,70":
+        assert read(saved(f"{TEXT}{row}\n")).columns["g"][-1] == row.split(",")[0]
+    assert read(saved(f"{TEXT}Total,3,15\nd,1,1\n")).notes("total")
+    assert read(saved("g,x\nto: a,1\nb,2\nto: a,\n")).columns["x"] == [1, 2, None]
+
+
+@pytest.mark.parametrize("label", ["", "All", "全国", "Total of the shops"])
+@pytest.mark.parametrize("rows", [20, 3000])
+def test_a_last_row_of_sums_is_skipped_whatever_its_label(read, saved, label, rows):
+    body = "".join(f"shop {n % 3},{n % 5 + 1},{n % 4 + 20}\n" for n in range(rows))
+    found = read(saved(f"g,x,y\n{body}{label},{3 * rows},{21.5 * rows}\n"))
+    assert len(found.columns["x"]) == rows
+    assert found.notes("total")
+
+
+@pytest.mark.parametrize("names", ["id,10m wind,2B", "1st Flr SF,3Ssn Porch,y", "g,2023,2024"])
+@pytest.mark.parametrize("titles", ["Printed,2024-01-02\nBy,me\n\n", "Printed,2024-01-02,\n,,\n"])
+def test_names_that_look_like_numbers_are_found_below_titles(read, saved, names, titles):
+    found = read(saved(f"{titles}{names}\n7,1.5,10\n3,2,20\n5,4,40\n"))
+    assert found.columns == dict(
+        zip(names.split(","), ([7, 3, 5], CLEAN["x"], CLEAN["y"]), strict=True)
+    )
 
 
 def test_unusual_headers(read, saved):
@@ -89,6 +114,8 @@ def test_names_are_only_names(read, saved, suffix):
         ("x\n1,5\n2,25\n", [1.5, 2.25]),
         ("floor area\n59 m²\n60 m²\n", [59, 60]),
         ("floor area\n59\n60\n", [59, 60]),
+        ("zone\nZone 1\nZone 2\n", ["Zone 1", "Zone 2"]),
+        ("country\nDE\nDE\nDE\nNA\nNone\n", ["DE", "DE", "DE", "NA", "None"]),
         ("city name\nNew York\nSan Jose\n", ["New York", "San Jose"]),
     ],
 )
@@ -147,6 +174,8 @@ def test_utf8_needs_little_evidence(read, saved, label):
         ("x,y\n1,é\n".encode("cp1252"), {"encoding": "utf-8"}, "line 2 of t.csv is not utf-8"),
         (b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(5000), {}, "not text"),
         (gzip.compress(TEXT.encode(), mtime=0)[:-9], {}, "damaged"),
+        (gzip.compress(gzip.compress(b"x", mtime=0), mtime=0), {}, "Unpack it"),
+        (lzma.compress(TEXT.encode()), {}, "Unpack it"),
         (b"PAR1 and no more", {}, "as Parquet"),
         (b"PK\x03\x04 and no more", {}, "as a workbook"),
         (TEXT, {"encoding": "klingon"}, "--encoding 'klingon'"),
@@ -170,6 +199,13 @@ def test_limits(read, saved):
     for source in saved(f"x,y\n1,{long}a\n"), {"y": [long + "a"]}:
         with pytest.raises(FitlineError, match="longer than the limit"):
             read(source)
+
+
+def test_a_mistake_is_told_what_was_guessed(saved):
+    path = saved("面积,房龄,价格\n1,2,3\n", encoding="gbk")
+    message = r"no column 'price'.* Read upload\.csv as GB18030.*--encoding"
+    with pytest.raises(FitlineError, match=message), open_table(path, name="upload.csv") as table:
+        match_column("price", table.columns)
 
 
 def test_an_absent_file_gets_a_suggestion(saved):

@@ -19,7 +19,7 @@ FEW = 48  # up to this many cells, Python is quicker than a call to polars
 EXAMPLES = 200  # the most cells that one disagreement carries for a column
 
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: "-", 0x2019: "'"}
-_NARROW |= dict.fromkeys((0xA0, 0x2009, 0x202F, 0x3000), " ")
+_NARROW |= dict.fromkeys((0xA0, 0x2009, 0x200B, 0x200E, 0x200F, 0x202F, 0x3000, 0xFEFF), " ")
 AMBIGUOUS_POINT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 

@@ -17,7 +17,7 @@ _DAYS_BEFORE_1970 = 25_569
 
 _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    "|sep(?:tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+    "|sep(?:tember|t)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
 _WEEKDAY = r"(?:(?P<A>mon|tue|wed|thu|fri|sat|sun|[a-z]{3,6}day),? )?"
 _TIME = (
@@ -32,7 +32,7 @@ _SHAPES = (
     rf"(?P<one>\d\d?)([-/])(?P<two>\d\d?)\2{_ANY_YEAR}",
     rf"(?P<one>\d\d?)\. ?(?P<two>\d\d?)\. ?{_YEAR}",
     r"(?P<one>\d\d)\.(?P<two>\d\d)\.(?P<y>\d\d)",
-    rf"{_WEEKDAY}(?P<d>\d\d?)(?:st|nd|rd|th)?[-/ ]?(?P<B>{_MONTH})\.?,?[-/ ]?{_ANY_YEAR}",
+    rf"{_WEEKDAY}(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<B>{_MONTH})\.?,?[-/ ]?{_ANY_YEAR}",
     rf"{_WEEKDAY}(?P<B>{_MONTH})\.?[- ](?P<d>\d\d?)(?:st|nd|rd|th)?,?[- ]{_YEAR}",
     rf"{_YEAR}[-/ ](?P<B>{_MONTH})[-/ ](?P<d>\d\d?)",
     rf"{_YEAR}[年년] ?(?P<m>\d\d?)[月월] ?(?:(?P<d>\d\d?)[日号일]?)?",
@@ -85,6 +85,8 @@ def _is_day(day: int, month: int) -> bool:
 
 def _format(match: re.Match[str], roles: dict[str, str]) -> str:
     roles = _FIELDS | roles | ({"H": "%I"} if match["p"] else {})
+    if match.groupdict().get("B", "").lower() == "sept":
+        roles["B"] = "%b" + match["B"][-1]
     parts, end = [], 0
     for name, text in match.groupdict().items():
         if text:

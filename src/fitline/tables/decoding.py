@@ -44,7 +44,9 @@ def guess_encoding(lines: Iterable[bytes], name: str) -> str | None:
         evidence = evidence[: len(evidence) // 4 * 4]
     import chardet
 
-    encoding = chardet.detect(evidence, prefer_superset=True)["encoding"]
+    # What spreadsheets write today. With a short header, a DOS code page might win by chance.
+    era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
+    encoding = chardet.detect(evidence, encoding_era=era, prefer_superset=True)["encoding"]
     if encoding is None:
         raise FitlineError(
             f"The contents of {name} are not text, a workbook or Parquet. "

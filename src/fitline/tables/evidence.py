@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse, islice
 
 import polars as pl
 
-from fitline.tables.cells import is_missing
+from fitline.tables.cells import AMBIGUOUS_POINT, is_missing
 from fitline.tables.dates import Date, parsed, spelled_date
 from fitline.tables.numbers import ZERO_LED, Number, spelled_number
 from fitline.tables.table import ReadOptions
@@ -36,8 +37,10 @@ class Evidence:
     """The cells of one column that hold something, without their padding."""
 
     def __init__(self, cells: Iterable[str | None], stored: bool = False) -> None:
-        self.seen = Counter(cell.strip() for cell in cells if cell)
-        self.seen.pop("", None)
+        self.seen: Counter[str] = Counter()
+        for cell, count in Counter(cells).items():
+            if cell and (text := cell.strip()):
+                self.seen[text] = self.seen.get(text, 0) + count
         self.counts = {cell: count for cell, count in self.seen.items() if not is_missing(cell)}
         self.stored = stored  # the source held numbers, which were only made text to be judged
 
@@ -59,14 +62,11 @@ class Evidence:
     @cached_property
     def numbers(self) -> dict[str, Number]:
         cells = list(self.counts)
-        if self.is_plain:
-            # Plain numbers differ only in their decimals and size, so one of each shape will do.
-            shapes: dict[tuple[object, ...], str] = {}
-            for cell in cells:
-                size = abs(float(cell))
-                shape = size < 1, size <= 1, cell.find("."), len(cell), cell[-3:].isdigit()
-                shapes.setdefault(shape, cell)
-            cells = list(shapes.values())
+        if cells and self.is_plain:
+            # The largest, one with a point and one whose point must be decimal speak for them all.
+            pointed = [cell for cell in cells if "." in cell]
+            sure = islice(filterfalse(AMBIGUOUS_POINT.fullmatch, pointed), 1)
+            cells = [*pointed[:1], *sure, max(cells, key=lambda cell: abs(float(cell)))]
         return {cell: number for cell in cells if (number := spelled_number(cell))}
 
     @cached_property

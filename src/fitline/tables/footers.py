@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import starmap
 
 from fitline.errors import quoted
 from fitline.notes import Note
@@ -13,6 +14,7 @@ from fitline.tables.numbers import spelled_number
 
 Row = Sequence[str]
 FOOTER_ROWS = 12
+_DWARFS = 20
 _TOTAL = re.compile(
     r"(((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|insgesamt)( général)?"
     r"|合\s*计|总\s*计|小计|总和|合\s*計|總計|総計|합계|итого)\b",
@@ -52,8 +54,9 @@ def find_footer(
         before = last[-back - 1] if back < len(last) else []
         if not above:
             break
-        if is_total(row, above, is_whole, is_last=True):
-            note = Note("total", None, f"Skipped the row of totals at the end of {table}.")
+        if _is_last_total(row, above, last[:-back], is_whole):
+            skipped = f"Skipped the row of totals at the end of {table}"
+            note = Note("total", None, f"{skipped}, from {quoted(filled(row)[0])}.")
         elif width > 1 and _is_remark(row, before, above):
             note = Note("footer", None, f"Skipped {quoted(filled(row)[0])} at the end of {table}.")
         else:
@@ -62,32 +65,43 @@ def find_footer(
     return count, notes
 
 
-def is_total(row: Row, body: Sequence[Row], is_whole: bool, is_last: bool) -> bool:
-    """The word alone is not enough: Total is also the name of a company."""
-    labels = [p for p, cell in enumerate(row) if not is_missing(cell) and not is_value(cell)]
-    if not labels:
-        return is_whole and _is_unlabelled_sum(row, body)
-    label, others = row[labels[0]].strip(), _column(body, labels[0])
-    if not _TOTAL.match(label.lstrip("* ")) or label in others:
+def is_first_total(row: Row, body: Sequence[Row]) -> bool:
+    """Under the header, the word alone is not enough: Total is also the name of a company."""
+    label = _total_label(row, body)
+    if not label:
         return False
     amounts = _amounts(row, body)
-    if any(_is_sum(amount, parts) for amount, parts in amounts):
-        return True
-    if not is_total_word(label):
-        return False
     is_largest = all(abs(amount) > max(map(abs, parts), default=0) for amount, parts in amounts)
-    return is_largest or labels[0] in number_columns(body) or (is_last and not is_whole)
+    return (is_total_word(label) and is_largest) or any(starmap(_is_sum, amounts))
 
 
-def _is_unlabelled_sum(row: Row, body: Sequence[Row]) -> bool:
-    """A row that lacks the labels of the others, and holds the sum of each column."""
+def _is_last_total(row: Row, body: Sequence[Row], near: Sequence[Row], is_whole: bool) -> bool:
+    """A row that says it is a total, or whose numbers show it to be one."""
+    label = _total_label(row, body)
+    if is_total_word(label):
+        return True
     gaps = (position for position, cell in enumerate(row) if not cell.strip())
-    if len(body) < 3 or not any(all(_column(body, position)) for position in gaps):
+    lacks_label = any(all(_column(body[:100], position)) for position in gaps)
+    if not is_whole:
+        # Only the ends of the table are at hand, and a sum dwarfs the rows at both.
+        amounts = _amounts(row, [*body[:100], *near[-FOOTER_ROWS:]])
+        huge = sum(abs(amount) > _DWARFS * max(map(abs, parts)) > 0 for amount, parts in amounts)
+        return huge >= max(len(amounts) / 2, 1 if label or lacks_label else 2)
+    if not label and len(body) < (3 if lacks_label else 8):
         return False
-    amounts = _amounts(row, body)
+    if label:
+        return any(starmap(_is_sum, _amounts(row, body)))
     # Among a few small numbers, one may be the sum of the others by chance.
+    amounts = _amounts(row, body)
     is_telling = any(amount >= 50 for amount, _ in amounts) and len(amounts) * len(body) >= 6
-    return is_telling and all(_is_sum(amount, parts) for amount, parts in amounts)
+    return is_telling and all(starmap(_is_sum, amounts))
+
+
+def _total_label(row: Row, body: Sequence[Row]) -> str:
+    """The row's first words, if they start like Total and no other row has them."""
+    at = next((p for p, cell in enumerate(row) if not is_missing(cell) and not is_value(cell)), 0)
+    label = row[at].strip()
+    return label if _TOTAL.match(label.lstrip("* ")) and label not in _column(body, at) else ""
 
 
 def _is_sum(amount: float, parts: list[float]) -> bool:
@@ -116,4 +130,4 @@ def _is_remark(row: Row, before: Row, body: Sequence[Row]) -> bool:
         return 0 in number_columns(body) or any(map(is_total_word, before[:1]))
     if rest or is_value(label) or is_missing(label) or not row[0].strip():
         return False
-    return bool(_REMARK.match(label)) or not (filled(before) or label in _column(body, 0))
+    return label not in _column(body, 0) and bool(_REMARK.match(label) or not filled(before))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from fitline.errors import quoted
@@ -13,6 +13,7 @@ from fitline.tables.table import Kind, Reading
 from fitline.tables.truths import TRUE_AND_FALSE, truth_of, truth_pair
 
 _DATE_NAME = re.compile(r"(?i)(?<![a-z])(date|datum)$|^date(?![a-z])|(?-i:[a-z]Date$)|日期$").search
+_SHORT_DATE = re.compile(r"(\d\d)([-/.])(\d\d?)\2(\d\d?)(?!\d)").match
 _MULTIPLES = {"", "k", "万", "万元", "亿"}
 _MANY_VALUES = 12  # fewer than this, with an unknown suffix, are labels such as 1Story
 
@@ -38,6 +39,8 @@ def _kind(name: str, cells: Evidence, context: Context) -> Kind:
         if _DATE_NAME(name) and cells.counts and _are_days(cells):
             return "date"
         return "category" if cells.is_zero_padded else "number"
+    if len(cells.counts) > 1 and all(map(_is_season, cells.counts)):
+        return "category"
     if cells.are_most(cell for cell in cells.dates if not cell.isdigit()):
         return "date"
     units = Counter(number.unit for number in cells.numbers.values())
@@ -47,6 +50,12 @@ def _kind(name: str, cells: Evidence, context: Context) -> Kind:
     measures = MEASURES | _MULTIPLES | {unit for unit, count in units.items() if count >= enough}
     amounts = [cell for cell, number in cells.numbers.items() if number.unit in measures]
     return "number" if cells.are_most(amounts) and not _are_codes(cells, amounts) else "category"
+
+
+def _is_season(cell: str) -> bool:
+    """As in 2010-11, which is otherwise a November."""
+    years = re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", cell)
+    return bool(years and (int(years[1]) + 1) % 100 == int(years[2]))
 
 
 def _are_days(cells: Evidence) -> bool:
@@ -195,6 +204,7 @@ def _date_reading(cells: Evidence, learned: Reading | None, context: Context) ->
 
 
 def _date_order(dates: Mapping[str, Date], learned: Reading | None, context: Context) -> str:
+    _check_year_is_last(dates)
     witnesses = {date.only_order: cell for cell, date in reversed(list(dates.items()))}
     witnesses.pop("", None)
     if len(witnesses) > 1:
@@ -224,6 +234,21 @@ def _date_order(dates: Mapping[str, Date], learned: Reading | None, context: Con
     )
 
 
+def _check_year_is_last(cells: Iterable[str]) -> None:
+    """Dates like 24/01/05 may start with the year: few first numbers, and many last ones."""
+    short = [found for cell in cells if (found := _SHORT_DATE(cell))]
+    firsts, middles, lasts = ({int(found[n]) for found in short} for n in (1, 3, 4))
+    # The first or last day of each month, over many years, would look the same.
+    is_recent = bool(short) and 12 < min(firsts) < 28 and max(middles) <= 12
+    if is_recent and len(lasts) > 2 * len(firsts) and lasts <= set(range(1, 32)):
+        mark = short[0][2]
+        raise Stray(
+            short[0].string,
+            "which may have its year first or last. Give --date-format "
+            f"'%y{mark}%m{mark}%d' or --date-format '%d{mark}%m{mark}%y'.",
+        )
+
+
 def _category_reading(
     cells: Evidence, learned: Reading | None, context: Context, demanded: bool
 ) -> Reading:
@@ -240,7 +265,7 @@ def _category_reading(
     if cells.is_numeric and not has_codes and not any(n.unit for n in cells.numbers.values()):
         if decimal := _decimal_of_labels(cells, None, context):
             return Reading("category", numeric=True, decimal=decimal, tentative=True)
-    elif len(cells.dates) == len(cells.counts) == len(cells.seen):
+    elif len(cells.dates) == len(cells.seen) and not all(map(_is_season, cells.counts)):
         try:
             return replace(_date_reading(cells, None, context), kind="category")
         except Stray:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from fitline.errors import FitlineError, counted, quoted
 from fitline.notes import Note
 from fitline.tables.cells import is_missing
-from fitline.tables.footers import Row, filled, is_total, number_columns
+from fitline.tables.footers import Row, filled, is_first_total, number_columns
 from fitline.tables.levels import is_value
 from fitline.tables.names import check_names, check_width, unused_name
 from fitline.tables.numbers import spelled_number
@@ -45,9 +45,8 @@ def find_heading(rows: Sequence[Row], table: str, unit: str) -> Heading:
         notes.append(Note("header", None, message))
     elif len(body) > 1 and (reason := _why_not_data(body[0], body[1:])):
         first, body = below[0] + 1, body[1:]
-        notes.append(
-            Note(reason, None, f"Skipped the {unit} of {reason}s under the header of {table}.")
-        )
+        skipped = f"Skipped the {unit} of {reason}s under the header of {table}"
+        notes.append(Note(reason, None, f"{skipped}, from {quoted(filled(rows[below[0]])[0])}."))
     if header[0].startswith("# "):
         header[0] = header[0][2:].strip()
     width = _width(header, body)
@@ -64,10 +63,14 @@ def empty_row_notes(count: int, table: str) -> list[Note]:
 def is_one_column(lines: Sequence[str], delimiter: str) -> bool:
     """Whether what looks like a delimiter is a part of the cells, as in 1,5 or New York."""
     first, *rest = filled(lines) or [""]
+    if delimiter != " " and delimiter in first:
+        return False
+    if delimiter == " " and " " not in first and len(rest) == len(lines) - 1:
+        return True
     split = [line for line in rest if delimiter in line and not is_missing(line)]
     are_values = 2 * sum(map(is_value, split)) > len(split)
     if delimiter != " ":
-        return are_values and delimiter not in first
+        return are_values
     has_numbers = any(is_value(word) for line in split for word in line.split())
     return are_values or not has_numbers or 2 * len(split) <= len(rest)
 
@@ -75,31 +78,38 @@ def is_one_column(lines: Sequence[str], delimiter: str) -> bool:
 def _header_position(rows: Sequence[Row], used: list[int]) -> int:
     """The fullest of the rows that come before the data."""
     sizes = {at: len(filled(rows[at])) for at in used[: 3 * TITLE_ROWS]}
-    later = list(sizes.values())[len(sizes) // 2 :]
-    usual = max(later, key=lambda size: (later.count(size), size))
-    full = [at for at in used[1:TITLE_ROWS] if 2 * sizes[at] > usual and not _is_comment(rows[at])]
-    data = next((at for at in full if sizes[at] >= usual and _holds_values(rows[at])), 0)
+    later = list(sizes)[len(sizes) // 2 :]
+    counts = Counter(sizes[at] for at in later)
+    usual = max(counts, key=lambda size: (counts[size], size))
     best = used[0]
+    if sizes[best] == max(sizes.values()) and not _is_set_apart(rows, best, max(sizes)):
+        return best
+    numeric = number_columns([rows[at] for at in reversed(later)])
+    full = [at for at in used[1:TITLE_ROWS] if 2 * sizes[at] > usual and not _is_comment(rows[at])]
+    data = next((at for at in full if sizes[at] >= usual and _holds_values(rows[at], numeric)), 0)
     for at in used[1 : used.index(data) if data else 0]:
-        if _holds_values(rows[at]):
+        if _holds_values(rows[at], numeric) or all(map(is_missing, rows[at])):
             continue
         is_fuller = sizes[at] > sizes[best] and not _lacks_only_index(rows[best])
         is_complete = sizes[at] >= usual and not any(map(is_missing, filled(rows[at])))
-        if is_fuller or (is_complete and _is_set_apart(rows[best], best, at)):
+        if is_fuller or (is_complete and _is_set_apart(rows, best, at)):
             best = at
     # A header may itself hold numbers, such as years; and a table may hold none.
-    below = next((at for at in full if at > best), None)
-    if below and sizes[best] == 1 < usual and (usual > 2 or _is_set_apart(rows[best], best, below)):
+    below = next((at for at in full if at > best and sizes[at] > sizes[best]), None)
+    if below is None or sizes[best] >= usual or _lacks_only_index(rows[best]):
+        return best
+    if sizes[best] == 1 and usual > 2:
         return below
-    return best
+    is_header = sizes[best] == 1 or not _is_data(rows[below], [rows[at] for at in later])
+    return below if is_header and _is_set_apart(rows, best, below) else best
 
 
 def _is_comment(row: Row) -> bool:
     return row[0].startswith("# ")
 
 
-def _is_set_apart(row: Row, at: int, next_at: int) -> bool:
-    return _is_comment(row) or next_at > at + 1
+def _is_set_apart(rows: Sequence[Row], at: int, next_at: int) -> bool:
+    return _is_comment(rows[at]) or not all(any(map(str.strip, r)) for r in rows[at:next_at])
 
 
 def _lacks_only_index(row: Row) -> bool:
@@ -107,9 +117,10 @@ def _lacks_only_index(row: Row) -> bool:
     return not row[0].strip() and len(filled(row)) == len(row) - 1 > 1
 
 
-def _holds_values(row: Row) -> bool:
-    cells = filled(row)
-    return any(map(is_value, cells)) or all(map(is_missing, cells))
+def _holds_values(row: Row, numeric: set[int]) -> bool:
+    """One cell is not enough, since a name such as 1st Floor looks like a number."""
+    cells = [row[p] for p in numeric if p < len(row) and not is_missing(row[p])]
+    return 2 * sum(map(is_value, cells)) > len(cells)
 
 
 def _is_data(header: Row, body: Sequence[Row]) -> bool:
@@ -123,12 +134,12 @@ def _is_data(header: Row, body: Sequence[Row]) -> bool:
 
 def _why_not_data(row: Row, body: Sequence[Row]) -> str | None:
     """Whether the row under the header holds units, or totals."""
-    if is_total(row, body, is_whole=False, is_last=False):
+    if is_first_total(row, body):
         return "total"
     if len(row) < 2 or any(map(is_value, row)):
         return None
     numeric = number_columns(body)
-    if numeric and set(filled(row)) == {"-"}:
+    if numeric and not "".join(row).strip("-:= "):
         return "unit"
     words = {position for position, cell in enumerate(row) if not is_missing(cell)}
     bare = {position for position in words - numeric if row[position].strip()[0] not in "(["}

@@ -32,6 +32,7 @@ _NUMBER = re.compile(
     \s*(?P<close>\))?\s*""",
     re.VERBOSE | re.IGNORECASE,
 )
+_ACCOUNTED_ZERO = re.compile(r"\s*(?:[$€£¥]\s*-|-\s*[$€£¥])\s*").fullmatch
 # These two tables are read by both Python's and polars' engines.
 _BARE = {".": r"[0-9]+\.?[0-9]*|\.[0-9]+", ",": r"[0-9]+(?:,[0-9]+)?|,[0-9]+"}
 _GROUPED = {
@@ -76,12 +77,14 @@ class Number(NamedTuple):
 def spelled_number(cell: str) -> Number | None:
     match = _NUMBER.fullmatch(narrowed(cell)) if len(cell) < 400 else None
     if match is None:
-        return None
+        return spelled_number(cell.replace("-", "0")) if _ACCOUNTED_ZERO(cell) else None
     opened, sign, currency, late_open, late_sign, digits, exponent, minus, unit, closed = (
         match.groups("")
     )
     negations = len(opened + late_open + late_sign + minus + sign.strip("+"))
-    marks = "".join(mark for mark in ".," if _IS_BARE[mark](digits) or _IS_GROUPED[mark](digits))
+    marks = "".join(
+        m for m in ".," if _IS_BARE[m](digits) or (not exponent and _IS_GROUPED[m](digits))
+    )
     if not marks or negations > 1 or bool(opened or late_open) != bool(closed):
         return None
     unit = _unit(currency) + _unit(unit)
@@ -156,7 +159,7 @@ def _like_the_first(cells: pl.Series, reading: Reading) -> pl.Series:
     """The values of the cells that have the same text around their digits as the first."""
     first = next((cell for cell in cells.head(FEW) if cell and number_of(cell, reading)), "")
     number = spelled_number(first)
-    if number is None:
+    if number is None or number.exponent:
         return cells.clear(len(cells)).cast(pl.Float64)
     start, stop = number.span
     before, after = first[:start], first[stop:]
@@ -174,7 +177,7 @@ def _like_the_first(cells: pl.Series, reading: Reading) -> pl.Series:
     if reading.decimal == ",":
         text = text.str.replace(",", ".", literal=True)
     fits = pl.first().str.contains(f"^{opening}(?:{digits}){pl.escape_regex(after)}$")
-    values = _floats(cells, text + number.exponent if number.exponent else text, fits)
+    values = _floats(cells, text, fits)
     return -values if number.negative and not is_signed else values
 
 

@@ -49,25 +49,27 @@ def columns_of(source: Any, names: Sequence[str] | None) -> Columns:
     raise FitlineError(f"A value of the type {type(source).__name__} is not a table. {remedy}")
 
 
-def add_target(columns: Columns, target: Any) -> None:
-    if _is_pandas(target, "DataFrame") or isinstance(target, pl.DataFrame):
-        if target.shape[1] == 1:
-            target = target[target.columns[0]]
-    elif isinstance(target, list | tuple) and target and isinstance(target[0], list | tuple):
-        target = _as_array(target)
-    if len(getattr(target, "shape", ())) > 1:
-        if target.shape[1:] != (1,):
+def add_column(columns: Columns, values: Any, role: str, default_name: str) -> None:
+    """Append the target or the weights, under a name that no other column has."""
+    if _is_pandas(values, "DataFrame") or isinstance(values, pl.DataFrame):
+        if values.shape[1] == 1:
+            values = values[values.columns[0]]
+    elif isinstance(values, list | tuple) and values and isinstance(values[0], list | tuple):
+        values = _as_array(values)
+    if len(getattr(values, "shape", ())) > 1:
+        if values.shape[1:] != (1,):
             raise FitlineError(
-                f"The target has the shape {tuple(target.shape)}. Give one value for each row."
+                f"The {role} has the shape {tuple(values.shape)}. Give one value for each row."
             )
-        target = np.asanyarray(target)[:, 0] if not isinstance(target, np.matrix) else target.A1
-    if not _is_column(target):
-        raise FitlineError(f"The target {quoted(target)} is not a column. Give its name or values.")
-    name = unused_name(_own_name(target) or "y", columns.positions.keys() | columns.alone.keys())
-    column = _column(name, target)
+        values = np.asanyarray(values)[:, 0] if not isinstance(values, np.matrix) else values.A1
+    if not _is_column(values):
+        raise FitlineError(f"The {role} {quoted(values)} is not a column. Give its name or values.")
+    taken = columns.positions.keys() | columns.alone.keys()
+    name = unused_name(_own_name(values) or default_name, taken)
+    column = _column(name, values)
     if len(column) != columns.height:
         raise FitlineError(
-            f"The table has {counted(columns.height, 'row')} but the target has "
+            f"The table has {counted(columns.height, 'row')} but the {role} has "
             f"{counted(len(column), 'value')}. Give one value for each row."
         )
     columns.alone[name] = column

@@ -21,21 +21,22 @@ from fitline.tables.workbooks import WorkbookTable
 
 _SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls"}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PACKED = (b"\x1f\x8b", b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!")
 
 
-def open_path(written: str, options: ReadOptions) -> SettlingTable:
+def open_path(written: str, options: ReadOptions, name: str | None = None) -> SettlingTable:
     scratch = Scratch()
     try:
         if written == "-":
             return _open_file(_copy(sys.stdin.buffer, scratch), "standard input", options, scratch)
         path = Path(written).expanduser()
         if path.exists() and not path.is_dir():
-            return _open_file(path.absolute(), path.name, options, scratch)
+            return _open_file(path.absolute(), name or path.name, options, scratch)
         files = _files_in(path) if path.is_dir() and written else _files_matching(written)
         names = _short_names(files)
         tables = (
-            _open_file(file.absolute(), name, options, scratch, _is_partitioned(file, path))
-            for file, name in zip(files, names, strict=True)
+            _open_file(file.absolute(), short, options, scratch, _is_partitioned(file, path))
+            for file, short in zip(files, names, strict=True)
         )
         return FolderTable(written, tables, scratch)
     except BaseException as error:
@@ -49,12 +50,14 @@ def _open_file(
     path: Path, name: str, options: ReadOptions, scratch: Scratch, partitioned: bool = False
 ) -> SettlingTable:
     """A file's first bytes say what it is, whatever its name."""
-    with path.open("rb") as stream:
-        if not path.is_file():  # a pipe can be read only once
-            return _open_file(_copy(stream, scratch), name, options, scratch)
-        magic = stream.read(4)
-    if magic.startswith(b"\x1f\x8b"):
-        return _open_file(_unzipped(path, name, scratch), name, options, scratch)
+    if not path.is_file():  # a pipe can be read only once
+        with path.open("rb") as stream:
+            path = _copy(stream, scratch)
+    if _first_bytes(path).startswith(b"\x1f\x8b"):
+        path = _unzipped(path, name, scratch)
+    magic = _first_bytes(path)
+    if magic.startswith(_PACKED):
+        raise FitlineError(f"{name} is compressed in a way that fitline does not read. Unpack it.")
     if magic == b"PAR1":
         refuse_options(options, f"{name}, a Parquet file", "sheet", "encoding", "delimiter")
         return ParquetTable(ParquetFile(path, name, partitioned), options, scratch)
@@ -63,6 +66,11 @@ def _open_file(
         return WorkbookTable(path, name, options)
     refuse_options(options, f"{name}, which is not a workbook", "sheet")
     return DelimitedTable(path, name, options, scratch)
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(4)
 
 
 def _copy(stream: BinaryIO, scratch: Scratch) -> Path:

@@ -134,7 +134,8 @@ def _positions(bits: Bits) -> Positions:
     found = octets[at]
     if (np.bitwise_count(found) > 1).any():
         return np.flatnonzero(np.unpackbits(octets, bitorder="little").view(bool))
-    return at * 8 + np.bitwise_count(found - np.uint8(1))
+    positions: Positions = at * 8 + np.bitwise_count(found - np.uint8(1))
+    return positions
 
 
 def _after(bits: Bits) -> Bits:

@@ -30,7 +30,7 @@ def reading_notes(
         if reading.kind == "number":
             remarks = _on_numbers(reading, cells, context)
         elif reading.date_order:
-            remarks = _on_dates(reading)
+            remarks = _on_dates(reading, cells)
         else:
             remarks = _on_labels(reading, cells, wanted[name])
         for remark in remarks:
@@ -71,12 +71,14 @@ def _on_numbers(reading: Reading, cells: Evidence, context: Context) -> Iterator
         yield "truths", "true and false are read as 1 and 0."
 
 
-def _on_dates(reading: Reading) -> Iterator[tuple[str, str]]:
+def _on_dates(reading: Reading, cells: Evidence) -> Iterator[tuple[str, str]]:
     if reading.date_order in _ORDERS and not reading.date_format:
         yield (
             "date-order",
             f"dates are read {_ORDERS[reading.date_order]}; --date-format overrides.",
         )
+    if any("%y" in form for date in cells.dates.values() for form in date.formats.values()):
+        yield "century", "years of two digits are read as 1970 to 2069. Write others in full."
 
 
 def _on_labels(

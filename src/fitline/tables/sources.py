@@ -9,7 +9,7 @@ import polars as pl
 
 from fitline.errors import FitlineError
 from fitline.tables.memory import Columns, MemoryTable, TypedInTable
-from fitline.tables.objects import add_target, columns_of
+from fitline.tables.objects import add_column, columns_of
 from fitline.tables.options import checked_options, refuse_options
 from fitline.tables.parquet import ParquetFile, ParquetTable
 from fitline.tables.paths import open_path
@@ -25,16 +25,27 @@ def open_table(
     options: ReadOptions = _NO_OPTIONS,
     *,
     target: Any = None,
+    weights: Any = None,
     columns: Sequence[str] | None = None,
+    name: str | None = None,
 ) -> Table:
     """Open a file, folder, glob or "-", or a frame, array, dict of columns or list of rows.
 
-    `target` is an array or series that becomes the last column. `columns` names those of an
-    array, by position; a source with names of its own keeps them.
+    `weights` and `target` are arrays or series that become the last columns, in that order.
+    `columns` names those of an array, by position; a source with names of its own keeps them.
+    `name` is what messages call a single file, in place of its own name.
     """
-    if options == _NO_OPTIONS:
-        return _open(source, options, target, columns)
-    table = _open(source, checked_options(options), target, columns)
+    options = options if options == _NO_OPTIONS else checked_options(options)
+    if not isinstance(source, str | os.PathLike):
+        table = _open_object(source, options, target, weights, columns)
+    elif target is None and weights is None:
+        table = open_path(os.fsdecode(source), options, name)
+    else:
+        raise FitlineError(
+            "The target and weights of a file are among its columns. Give the column's name."
+        )
+    if not (options.decimal or options.date_format):
+        return table
     try:
         if table.stored.keys() >= set(table.columns):
             refuse_options(options, f"{table.name}, which holds no text", "decimal")
@@ -52,21 +63,17 @@ def typed_in(values: Mapping[str, str], options: ReadOptions = _NO_OPTIONS) -> T
     return TypedInTable(row, checked_options(options), "the values given")
 
 
-def _open(
-    source: Any, options: ReadOptions, target: Any, names: Sequence[str] | None
+def _open_object(
+    source: Any, options: ReadOptions, target: Any, weights: Any, names: Sequence[str] | None
 ) -> SettlingTable:
-    if isinstance(source, str | os.PathLike):
-        if target is not None:
-            raise FitlineError(
-                "The target of a file is one of its columns. Give that column's name."
-            )
-        return open_path(os.fsdecode(source), options)
     refuse_options(options, "a table in memory", "sheet", "encoding", "delimiter")
-    if isinstance(source, pl.LazyFrame) and target is None:
+    if isinstance(source, pl.LazyFrame) and target is None and weights is None:
         return _open_lazy(source, options)
     columns = columns_of(source, names)
+    if weights is not None:
+        add_column(columns, weights, "array of weights", "weights")
     if target is not None:
-        add_target(columns, target)
+        add_column(columns, target, "target", "y")
     return MemoryTable(columns, options)
 
 

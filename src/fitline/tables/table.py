@@ -3,15 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol, Self, TypeVar
 
 import polars as pl
 
 from fitline.block import Floats
+from fitline.errors import FitlineError
 from fitline.notes import Note
 
 T = TypeVar("T")
 Kind = Literal["number", "category", "date"]
+# The kinds of note on a guess that, if wrong, shows up as some other mistake.
+_GUESSES = ("encoding", "sheet", "title", "header")
 
 
 @dataclass(frozen=True)
@@ -104,3 +107,13 @@ class Table(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Remove whatever temporary files the table made."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """Close the table. A mistake, such as an absent column, is told what was guessed."""
+        self.close()
+        if isinstance(error, FitlineError):
+            guesses = [note.message for note in self.notes if note.kind in _GUESSES][:3]
+            error.args = (" ".join([str(error), *(g for g in guesses if g not in str(error))]),)

@@ -1,6 +1,7 @@
 """Excel workbooks. A sheet has at most a million rows, so it is held in memory."""
 
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -9,16 +10,17 @@ import polars as pl
 from fitline.errors import FitlineError, listed, quoted, suggestion
 from fitline.notes import Note
 from fitline.tables.cells import AMBIGUOUS_POINT
+from fitline.tables.extent import check_extent
 from fitline.tables.footers import FOOTER_ROWS, find_footer
 from fitline.tables.layout import TITLE_ROWS, Heading, empty_row_notes, find_heading
 from fitline.tables.memory import Column, Columns, MemoryTable
-from fitline.tables.names import check_width, find_column
+from fitline.tables.names import find_column
 from fitline.tables.numbers import spelled_number
 from fitline.tables.settling import SAMPLE_ROWS
 from fitline.tables.table import ReadOptions
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader, ExcelSheet
+    from fastexcel import ExcelSheet
 
 _SHOWN_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"
 _LONG_CODE = r"^\d{16,20}$"  # more digits than a float holds
@@ -30,19 +32,19 @@ class Sheet:
     """The same cells, read twice: as text alone they are rounded, as floats their text is lost."""
 
     name: str
+    is_visible: bool
     texts: pl.DataFrame
-    floats: pl.DataFrame  # null where a cell's text is for our own rules to judge
-    notes: list[Note]
+    floats: pl.DataFrame
 
 
 class WorkbookTable(MemoryTable):
     is_workbook = True
 
     def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
-        sheet = _load(path, name, options)
+        sheet, sheet_notes = _load(path, name, options)
         place = f"sheet {quoted(sheet.name)} of {name}"
         heading, self._rows, notes = _find_table(sheet.texts, place)
-        self._notes = sheet.notes + notes
+        self._notes = sheet_notes + notes
         texts, floats = sheet.texts[self._rows], sheet.floats[self._rows]
         columns: dict[str, Column] = {
             label: _column(texts.to_series(position), floats.to_series(position)).alias(label)
@@ -72,16 +74,15 @@ def _find_table(texts: pl.DataFrame, place: str) -> tuple[Heading, pl.Series, li
     return heading, rows, heading.notes + notes + empty_row_notes(len(body) - len(rows), place)
 
 
-def _load(path: Path, name: str, options: ReadOptions) -> Sheet:
+def _load(path: Path, name: str, options: ReadOptions) -> tuple[Sheet, list[Note]]:
     import fastexcel
 
+    data = path.read_bytes()
+    check_extent(data, name)
     try:
-        book = fastexcel.read_excel(path.read_bytes())
-        sheet, notes = _chosen_sheet(book, name, options.sheet)
-        check_width(sheet.width, name)
-        texts = sheet.to_polars()
-        return Sheet(sheet.name, texts, _stored_numbers(book, sheet.name, texts, options), notes)
-    except fastexcel.FastExcelError as error:
+        sheet, notes = _chosen_sheet(data, fastexcel.read_excel(data).sheet_names, name, options)
+        return replace(sheet, floats=_stored_numbers(data, sheet, options)), notes
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0]
         raise FitlineError(
             f"Cannot read {name} as a workbook: {cause}. "
@@ -89,12 +90,23 @@ def _load(path: Path, name: str, options: ReadOptions) -> Sheet:
         ) from None
 
 
-def _stored_numbers(
-    book: "ExcelReader", sheet: str, texts: pl.DataFrame, options: ReadOptions
-) -> pl.DataFrame:
-    def load(dtype: Literal["float", "boolean"]) -> pl.DataFrame:
-        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+def _parsed(data: bytes, sheet: str, dtype: Literal["string", "float", "boolean"]) -> "ExcelSheet":
+    import fastexcel
 
+    return fastexcel.read_excel(data).load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+
+
+def _sheet(data: bytes, name: str) -> Sheet:
+    """fastexcel parses the sheet anew for each type, so the two run side by side."""
+    with ThreadPoolExecutor(1) as pool:
+        floats = pool.submit(lambda: _parsed(data, name, "float").to_polars())
+        texts = _parsed(data, name, "string")
+        return Sheet(name, texts.visible == "visible", texts.to_polars(), floats.result())
+
+
+def _stored_numbers(data: bytes, sheet: Sheet, options: ReadOptions) -> pl.DataFrame:
+    """The floats, with null where a cell's text is for our own rules to judge."""
+    texts = sheet.texts
     if texts.is_empty():
         return texts
     # Text such as 007 or 1.200 has a float too, but no stored number is shown like that.
@@ -102,43 +114,45 @@ def _stored_numbers(
     has_commas = texts.select(pl.all().str.contains(r"\d,\d").any()).row(0)
     if options.decimal == "," or any(has_commas):
         # Text such as 1.234 may then be thousands. Only a stored number has a truth value.
-        pairs = zip(are_numbers, load("boolean"), strict=True)
+        pairs = zip(are_numbers, _parsed(data, sheet.name, "boolean").to_polars(), strict=True)
         are_numbers = pl.DataFrame([shown & truth.is_not_null() for shown, truth in pairs])
-    pairs = zip(load("float"), are_numbers, strict=True)
+    pairs = zip(sheet.floats, are_numbers, strict=True)
     return pl.DataFrame([values.set(~keep.fill_null(False), None) for values, keep in pairs])
 
 
 def _chosen_sheet(
-    book: "ExcelReader", name: str, wanted: str | None
-) -> tuple["ExcelSheet", list[Note]]:
-    def load(sheet: str) -> "ExcelSheet":
-        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
-
-    names = book.sheet_names
-    if wanted is not None:
+    data: bytes, names: list[str], book: str, options: ReadOptions
+) -> tuple[Sheet, list[Note]]:
+    if (wanted := options.sheet) is not None:
         numbered = {str(number): sheet for number, sheet in enumerate(names, start=1)}
         found = find_column(wanted, names) or numbered.get(wanted)
         if found is None:
             raise FitlineError(
-                f"There is no sheet {quoted(wanted)} in {name}. {suggestion(wanted, names)}"
+                f"There is no sheet {quoted(wanted)} in {book}. {suggestion(wanted, names)}"
             )
-        return load(found), []
-    filled = [s for s in map(load, names) if s.visible == "visible" and s.width and s.height]
+        return _sheet(data, found), []
+    filled: list[Sheet] = []
+    for name in names:  # no further than it takes to find a table, and to know of a rival
+        sheet = _sheet(data, name)
+        if sheet.is_visible and not sheet.texts.is_empty():
+            filled.append(sheet)
+            if len(filled) > 1 and any(map(_holds_table, filled)):
+                break
     if not filled:
-        raise FitlineError(f"No visible sheet of {name} holds anything. Name one with --sheet.")
-    sheet = next(filter(_holds_table, filled), filled[0]) if len(filled) > 1 else filled[0]
-    others = [other.name for other in filled if other is not sheet]
-    message = (
-        f"Read sheet {quoted(sheet.name)} of {name}, and not {listed(others)}; --sheet chooses."
-    )
-    return sheet, [Note("sheet", None, message)] if others else []
+        raise FitlineError(f"No visible sheet of {book} holds anything. Name one with --sheet.")
+    if len(filled) == 1:
+        return filled[0], []
+    sheet = next(filter(_holds_table, filled), filled[0])
+    others = listed(name for name in names if name != sheet.name)
+    message = f"Read sheet {quoted(sheet.name)} of {book}, and not {others}; --sheet chooses."
+    return sheet, [Note("sheet", None, message)]
 
 
-def _holds_table(sheet: "ExcelSheet") -> bool:
+def _holds_table(sheet: Sheet) -> bool:
     """A cover or a page of notes has a single column, or no numbers."""
-    cells = sheet.to_polars().head(SAMPLE_ROWS)
-    numbers = cells.select(pl.all().str.contains(r"^\W{0,3}\d").sum()).row(0)
-    return bool(max(numbers) > 1 or (sheet.width > 1 and max(numbers) > 0 and sheet.height == 2))
+    cells = sheet.texts.head(SAMPLE_ROWS)
+    numbers = max(cells.select(pl.all().str.contains(r"^\W{0,3}\d").sum()).row(0))
+    return bool(numbers > 1 or (numbers and cells.width > 1 and cells.height == 2))
 
 
 def _rows(texts: pl.DataFrame) -> list[list[str]]:
