@@ -39,4 +39,5 @@ def main(arguments):
     return bool(missed)
 
 
-sys.exit(main(sys.argv[1:]))
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

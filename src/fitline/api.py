@@ -249,5 +249,6 @@ class Model:
             collected = replay(blueprint, table, names, function, collect, runner, progress)
         # Whoever opened the table themselves has its notes.
         for note in table.notes if table is not data else ():
-            warnings.warn(note.message, stacklevel=3)
+            if note.kind != "files":
+                warnings.warn(note.message, stacklevel=3)
         return collected

@@ -101,9 +101,8 @@ class Survey:
     runs: dict[str, float] = field(default_factory=dict)  # first values of columns that rise by 1
     binary_target: bool = False
 
-    @property
-    def read(self) -> int:
-        return sum(self.heights)
+    def __post_init__(self) -> None:
+        self.read = sum(self.heights)
 
     @property
     def used(self) -> int:
@@ -116,6 +115,7 @@ class Survey:
             read = self.read
             self.runs = {n: v for n, v in self.runs.items() if later.runs.get(n) == v + read}
         self.heights += later.heights
+        self.read += later.read
         self.left_out += later.left_out
         self.blanks += later.blanks
         self.binary_target &= later.binary_target

@@ -19,7 +19,7 @@ from fitline.results.result import TERM_FIGURES, Diagnostics, InfluentialRow, Re
 from fitline.results.trace import Trace
 
 _CHART_ROWS = 5_000
-_CHART_CELLS = 200_000
+_CHART_CELLS = 300_000
 # Leverage costs rows times terms squared, and must stay a small part of the fit.
 _INFLUENCE_WORK = 1e8
 _INFLUENTIAL_ROWS = 5

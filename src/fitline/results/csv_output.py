@@ -76,8 +76,10 @@ def write_csv(
 
 def _write(stream: IO[bytes], for_spreadsheets: bool, pieces: Iterator[Encoded]) -> int:
     """From the start of the stream, since the pieces may have to be made again."""
-    stream.seek(0)
-    stream.truncate()
+    stream.flush()
+    if stream.tell():  # a device such as /dev/null always tells 0, and cannot be truncated
+        stream.seek(0)
+        stream.truncate()
     count = 0
     for index, piece in enumerate(pieces):
         if not index:
