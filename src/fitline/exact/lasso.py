@@ -16,7 +16,7 @@ _MOST_SOLVES = 200  # for one strength, beside ten for each term
 _FEWEST_ENTRANTS = 8
 # Past these, first-order steps take longer than the search does.
 _LEAST_EIGENVALUE = 0.02
-_MOST_CONDITION = 400
+_MOST_CONDITION = 60
 
 
 def lasso_alphas(pull: Floats, l1_ratio: float, rows: int) -> Floats:

@@ -5,18 +5,20 @@ fit picks the band of rows whose sign is in doubt, those above and below it are 
 each, and that small problem is solved. If no merged row has changed sides, its answer is exact.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from fitline.block import Floats, Integers, Mask
+from fitline.block import Floats, Integers
 from fitline.exact.interior import Solution, interior_point
 
 _DIRECT_ROWS = 4_000
 _SAMPLE_ROWS_PER_TERM = 50
 _MOST_PILOT_STEPS = 8
-_TIGHT = 1e-8  # a residual under this share of the typical one counts as zero
+_MOST_REPAIRS = 4
+_TILE_CELLS = 160_000  # the rows and their working columns stay in the cache
+_TIGHT = 1e-8  # a residual under this share of the typical target counts as zero
 
 
 @dataclass(frozen=True)
@@ -35,129 +37,157 @@ class MedianProblem:
     weights: Floats
     lengths: Floats  # of the rows: how loosely each one's prediction is known
 
-    def solve(self) -> MedianFit:
-        count, terms = self.rows.shape
-        if not terms or not self.target.any():
-            return MedianFit(np.zeros(terms), True, True)
-        if count <= max(_DIRECT_ROWS, 3 * _SAMPLE_ROWS_PER_TERM * terms):
-            return self._finish(interior_point(self.rows, self.target, self.weights, self.scale))
-        pilot, residuals, near = self._pilot()
-        size = int(4 * np.sqrt(terms * near))
-        while size < count / 2:
-            if found := self._through_band(pilot, residuals, size):
-                return found
-            size *= 3
-        return self._finish(interior_point(self.rows, self.target, self.weights, self.scale))
+    def __getitem__(self, index: slice | Integers) -> "MedianProblem":
+        return MedianProblem(*(part[index] for part in vars(self).values()))
 
-    @cached_property
-    def scale(self) -> float:
-        """The target's typical size, whatever its outliers."""
-        sizes = np.abs(self.target)
-        return _quantile(sizes if sizes.all() else sizes[sizes > 0], 0.5)
-
-    def _residuals(self, coefficients: Floats) -> Floats:
+    def residuals(self, coefficients: Floats) -> Floats:
         return np.asarray(self.target - self.rows @ coefficients)
 
-    def _pilot(self) -> tuple[Floats, Floats, int]:
-        """A fit close to the answer, its residuals, and the number of rows it was smoothed over.
+    def tiles(self) -> Iterator[tuple[slice, "MedianProblem"]]:
+        terms = self.rows.shape[1]
+        height = max(_TILE_CELLS // (terms + 8), 20 * terms)
+        for start in range(0, len(self.rows), height):
+            span = slice(start, start + height)
+            yield span, self[span]
 
-        Newton's method on the loss with its corner rounded gets far closer than a sample does,
-        and the closer the pilot, the narrower the band.
-        """
-        count, terms = self.rows.shape
-        near = max(count // 20, _SAMPLE_ROWS_PER_TERM * terms)
-        pilot = self._sample_fit(max(1_000, _SAMPLE_ROWS_PER_TERM * terms))
-        residuals = self._residuals(pilot)
-        for _ in range(_MOST_PILOT_STEPS):
-            width = _quantile(np.abs(residuals) / self.lengths, near / count)
-            if width * self.lengths.max() < _TIGHT * self.scale:
-                break
-            step = self._newton_step(residuals, width * self.lengths)
-            moves = self.rows @ step
-            share = self._safe_share(residuals, moves)
-            pilot, residuals = pilot + share * step, residuals - share * moves
-            if share * np.linalg.norm(step) < 0.25 * width * np.sqrt(terms):
-                break
-        return pilot, residuals, near
-
-    def _sample_fit(self, size: int) -> Floats:
-        """Rows are drawn by weight and by leverage, so that rare levels are not missed."""
-        leverage = self.weights * self.lengths**2
-        chances = size / 2 * (leverage / leverage.sum() + self.weights / self.weights.sum())
-        drawn = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
-        weights = self.weights[drawn] / np.minimum(chances[drawn], 1)
-        rows, target = self.rows[drawn], self.target[drawn]
-        return interior_point(rows, target, weights, self.scale, rough=True).coefficients
-
-    def _newton_step(self, residuals: Floats, widths: Floats) -> Floats:
-        scaled = residuals / widths
-        inside = np.flatnonzero(np.abs(scaled) <= 1)
-        rows = self.rows.take(inside, axis=0)
-        rows *= np.sqrt(self.weights[inside] / widths[inside])[:, None]
-        curvature = rows.T @ rows
-        # A direction with no row inside must not take a boundless step.
-        curvature.flat[:: len(curvature) + 1] += 0.02 * np.median(np.diagonal(curvature)) or 1
-        pull = (self.weights * np.clip(scaled, -1, 1)) @ self.rows
-        return np.asarray(np.linalg.solve(curvature, pull))
-
-    def _safe_share(self, residuals: Floats, moves: Floats) -> float:
-        """The share of a step that lowers the loss, or 0."""
-        before = np.abs(residuals)
-        for share in (1, 0.5, 0.2, 0.05):
-            if self.weights @ (np.abs(residuals - share * moves) - before) < 0:
-                return share
-        return 0
-
-    def _through_band(self, pilot: Floats, residuals: Floats, size: int) -> MedianFit | None:
-        """The exact fit, or None if a band of about this size is too narrow."""
-        distances = np.abs(residuals) / self.lengths
-        doubtful = distances <= _quantile(distances, size / len(distances))
-        doubtful |= np.abs(residuals) <= _TIGHT * self.scale
-        sides = np.sign(residuals)
-        for _ in range(4):
-            band = np.flatnonzero(doubtful)
-            sides[band] = 0
-            found = interior_point(*self._merged(band, sides, residuals), self.scale)
-            found = Solution(pilot + found.coefficients, found.converged)
-            after = self._residuals(found.coefficients)
-            crossed = sides * after < -1e-12 * self.scale
-            if not crossed.any():
-                return self._finish(found, after)
-            if crossed.sum() > len(band):
-                break
-            doubtful |= crossed
-        return None
-
-    def _merged(
-        self, band: Integers, sides: Floats, residuals: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """The band's rows, residuals and weights, with the mean row of each side after them."""
-        shares = np.stack([self.weights * (sides > 0), self.weights * (sides < 0)])
-        totals = shares.sum(axis=1)
-        used = totals > 0
-        return (
-            np.vstack([self.rows[band], (shares @ self.rows)[used] / totals[used, None]]),
-            np.append(residuals[band], (shares @ residuals)[used] / totals[used]),
-            np.append(self.weights[band], totals[used]),
-        )
-
-    def _finish(self, found: Solution, residuals: Floats | None = None) -> MedianFit:
-        """An interior point stops just short of the rows that the answer passes through."""
-        coefficients = found.coefficients
-        residuals = self._residuals(coefficients) if residuals is None else residuals
-        tight: Mask = np.abs(residuals) <= _TIGHT * self.scale
-        rows = self.rows[tight]
-        values, vectors = np.linalg.eigh(rows.T @ rows)
-        firm = vectors[:, values > 1e-13 * values[-1]]
-        step = firm @ (residuals[tight] @ rows @ firm / values[values > 1e-13 * values[-1]])
-        if np.abs(residuals[tight] - rows @ step).max(initial=0) <= 1e-13 * self.scale:
-            coefficients = coefficients + step
-        return MedianFit(coefficients, found.converged, firm.shape[1] == len(coefficients))
+    def distance_holding(self, count: int, coefficients: Floats) -> float:
+        """About this many rows lie within this distance of the fit, in their own lengths."""
+        few = self[:: min(count // 400, len(self.rows) // 4_000) | 1]
+        distances = np.abs(few.residuals(coefficients)) / few.lengths
+        place = count * len(distances) // len(self.rows)
+        return float(np.partition(distances, place)[place])
 
 
-def _quantile(values: Floats, share: float) -> float:
-    """Near enough: of evenly spaced values, if there are many."""
-    stride = int(len(values) * min(share, 0.1) / 400) | 1
-    few = values[::stride]
-    place = min(int(share * len(few)), len(few) - 1)
-    return float(np.partition(few, place)[place])
+def solve_median(problem: MedianProblem) -> MedianFit:
+    count, terms = problem.rows.shape
+    sizes = np.abs(problem.target[:: count // 4_000 | 1])
+    if not sizes.any():
+        sizes = np.abs(problem.target)
+    if not terms or not sizes.any():
+        return MedianFit(np.zeros(terms), True, True)
+    scale = float(np.median(sizes[sizes > 0]))  # the target's typical size, whatever its outliers
+    sample = _SAMPLE_ROWS_PER_TERM * terms
+    if count > max(_DIRECT_ROWS, 3 * sample):
+        near = max(count // 20, sample)
+        pilot = _improved(problem, _sample_fit(problem, max(1_000, sample), scale), near, scale)
+        size = int(4 * np.sqrt(terms * near))
+        while size < count / 2:
+            if found := _through_band(problem, pilot, size, scale):
+                return found
+            size *= 3
+    solution = interior_point(problem.rows, problem.target, problem.weights, scale)
+    return _finish(problem, solution, scale)
+
+
+def _sample_fit(problem: MedianProblem, size: int, scale: float) -> Floats:
+    """Rows are drawn by weight and by leverage, so that rare levels are not missed."""
+    rng, weight = np.random.default_rng(0), problem.weights.sum()
+
+    def chances(part: MedianProblem) -> Floats:
+        shares = part.lengths**2 / part.rows.shape[1] + 1 / weight
+        return np.asarray(size / 2 * part.weights * shares)
+
+    drawn = (
+        span.start + np.flatnonzero(rng.random(len(tile.rows)) < chances(tile))
+        for span, tile in problem.tiles()
+    )
+    few = problem[np.concatenate(list(drawn))]
+    weights = few.weights / np.minimum(chances(few), 1)
+    return interior_point(few.rows, few.target, weights, scale, rough=True).coefficients
+
+
+def _improved(problem: MedianProblem, pilot: Floats, near: int, scale: float) -> Floats:
+    """Newton's method on the loss with its corner rounded over the `near` nearest rows.
+
+    It gets far closer than a sample does, and the closer the pilot, the narrower the band.
+    """
+    for _ in range(_MOST_PILOT_STEPS):
+        width = problem.distance_holding(near, pilot)
+        if width * problem.lengths.max() < _TIGHT * scale:
+            break
+        step = _newton_step(problem, pilot, width)
+        if np.linalg.norm(step) < 0.25 * width * np.sqrt(len(step)):
+            return pilot + step
+        shorter = (share * step for share in (1, 0.5, 0.2, 0.05))
+        safe = next((each for each in shorter if _lowers_loss(problem, pilot, each)), None)
+        if safe is None:
+            break
+        pilot = pilot + safe
+    return pilot
+
+
+def _newton_step(problem: MedianProblem, pilot: Floats, width: float) -> Floats:
+    pull, curvature = np.zeros(len(pilot)), np.zeros((len(pilot), len(pilot)))
+    for _, tile in problem.tiles():
+        scaled = tile.residuals(pilot) / (width * tile.lengths)
+        pull += (tile.weights * np.clip(scaled, -1, 1)) @ tile.rows
+        inside = tile[np.flatnonzero(np.abs(scaled) <= 1)]
+        rows = inside.rows * np.sqrt(inside.weights / (width * inside.lengths))[:, None]
+        curvature += rows.T @ rows
+    # A direction with no row inside must not take a boundless step.
+    curvature.flat[:: len(pilot) + 1] += 0.02 * np.median(np.diagonal(curvature)) or 1
+    return np.asarray(np.linalg.solve(curvature, pull))
+
+
+def _lowers_loss(problem: MedianProblem, pilot: Floats, step: Floats) -> bool:
+    change = 0.0
+    for _, tile in problem.tiles():
+        before = tile.residuals(pilot)
+        change += tile.weights @ (np.abs(before - tile.rows @ step) - np.abs(before))
+    return change < 0
+
+
+def _through_band(
+    problem: MedianProblem, pilot: Floats, size: int, scale: float
+) -> MedianFit | None:
+    """The exact fit, or None if a band of about this size is too narrow."""
+    distance = problem.distance_holding(size, pilot)
+    sides = np.empty(len(problem.rows), dtype=np.int8)  # 1 above the band, 0 in it, and -1 below
+    for span, tile in problem.tiles():
+        residuals = tile.residuals(pilot)
+        edge = np.maximum(distance * tile.lengths, _TIGHT * scale)
+        np.subtract(residuals > edge, residuals < -edge, out=sides[span], dtype=np.int8)
+    for _ in range(_MOST_REPAIRS):
+        band = problem[np.flatnonzero(sides == 0)]
+        rows, target, weights = _merged(problem, band, sides)
+        moved = interior_point(rows, target - rows @ pilot, weights, scale)
+        found, crossings = Solution(pilot + moved.coefficients, moved.converged), 0
+        for span, tile in problem.tiles():
+            crossed = sides[span] * tile.residuals(found.coefficients) < -1e-12 * scale
+            sides[span][crossed] = 0
+            crossings += int(np.count_nonzero(crossed))
+        if not crossings:
+            return _finish(band, found, scale)
+        if crossings > len(band.rows):
+            break
+    return None
+
+
+def _merged(
+    problem: MedianProblem, band: MedianProblem, sides: Integers
+) -> tuple[Floats, Floats, Floats]:
+    """The band's rows, targets and weights, with the mean row of each side after them."""
+    rows, (target, weights) = np.zeros((2, band.rows.shape[1])), np.zeros((2, 2))
+    for span, tile in problem.tiles():
+        shares = tile.weights * np.stack([sides[span] > 0, sides[span] < 0])
+        rows += shares @ tile.rows
+        target += shares @ tile.target
+        weights += shares.sum(axis=1)
+    used = weights > 0
+    return (
+        np.vstack([band.rows, rows[used] / weights[used, None]]),
+        np.append(band.target, target[used] / weights[used]),
+        np.append(band.weights, weights[used]),
+    )
+
+
+def _finish(problem: MedianProblem, found: Solution, scale: float) -> MedianFit:
+    """An interior point stops just short of the rows that the answer passes through."""
+    coefficients = found.coefficients
+    tight = problem[np.flatnonzero(np.abs(problem.residuals(coefficients)) <= _TIGHT * scale)]
+    values, vectors = np.linalg.eigh(tight.rows.T @ tight.rows)
+    firm = values > 1e-13 * values[-1]
+    along = tight.residuals(coefficients) @ tight.rows @ vectors[:, firm]
+    through = coefficients + vectors[:, firm] @ (along / values[firm])
+    is_exact = np.abs(tight.residuals(through)).max(initial=0) <= 1e-13 * scale
+    return MedianFit(through if is_exact else coefficients, found.converged, bool(firm.all()))

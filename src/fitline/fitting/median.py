@@ -6,7 +6,7 @@ from fitline.block import Block
 from fitline.errors import FitlineError, counted
 from fitline.exact.centred import Centred
 from fitline.exact.least_squares import LeastSquares, contrasts
-from fitline.exact.median import MedianFit, MedianProblem
+from fitline.exact.median import MedianFit, MedianProblem, solve_median
 from fitline.fitting.aliasing import alias_notes, check_enough_rows
 from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.penalties import refuse_wide_category
@@ -35,7 +35,7 @@ _UNCONVERGED = Note(
 
 def fit_median(study: Study) -> Estimate:
     refuse_wide_category(study, "--loss mae", "use --loss mse")
-    check_size(study.rows_used, int(contrasts(study.train).sum()))
+    _check_size(study.rows_used, int(contrasts(study.train).sum()))
     check_enough_rows(study)
     whole, folds = study.least_squares, study.split.scored_folds
     blocks = list(study.passes.map(lambda block: block))
@@ -63,7 +63,7 @@ def fit_median(study: Study) -> Estimate:
     )
 
 
-def check_size(rows: int, terms: int) -> None:
+def _check_size(rows: int, terms: int) -> None:
     if rows > MOST_ROWS or terms > MOST_TERMS or rows * terms > MOST_CELLS:
         raise FitlineError(
             f"--loss mae is solved in memory, for up to {MOST_ROWS:,} rows, {MOST_TERMS:,} terms "
@@ -79,7 +79,7 @@ def _fit(
     moments = squares.moments
     whitener = Centred.of(moments, squares.covariance.factor)
     problem, level = _problem(whitener, blocks, groups, moments.basis.layout.intercept)
-    found = problem.solve()
+    found = solve_median(problem)
     weights = whitener.combine(found.coefficients)
     weights[0] += level
     return moments.linear(weights), found
@@ -95,7 +95,7 @@ def _problem(
     ]
     starts = np.cumsum([0, *counts])
     rows = np.empty((starts[-1], whitener.linear.weights.shape[1]))
-    target, weights, lengths = np.ones((3, len(rows)))
+    target, weights, lengths = np.empty((3, len(rows)))
 
     def fill(index: int) -> None:
         start = starts[index]
@@ -103,11 +103,11 @@ def _problem(
             span = slice(start, start := start + len(tile))
             rows[span] = whitened = whitener.linear.outputs(tile)
             target[span], lengths[span] = tile.target, np.einsum("ij,ij->i", whitened, whitened)
-            if tile.weights is not None:
-                weights[span] = tile.weights
+            weights[span] = 1 if tile.weights is None else tile.weights
 
     list(Threads().map(fill, range(len(blocks))))
     # A median, since one wild value would move a mean far enough to cost the others digits.
     level = float(np.median(target[:: 1 + len(target) // 1_000])) if intercept else 0.0
-    lengths = np.sqrt(np.maximum(lengths, 1e-6 * lengths.mean()))
-    return MedianProblem(rows, target - level, weights, lengths), level
+    target -= level
+    np.sqrt(np.maximum(lengths, 1e-6 * lengths.mean(), out=lengths), out=lengths)
+    return MedianProblem(rows, target, weights, lengths), level
