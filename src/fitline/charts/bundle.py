@@ -16,7 +16,7 @@ _BUILD = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_
 
 @cache
 def javascript() -> bytes:
-    """It sets `window.vegaEmbed` and `window.vega`. Building takes a second, so it is kept on disk."""
+    """It sets `window.vegaEmbed`. Building it takes a second, so it is kept on disk."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser())
     path = home / "fitline" / f"vega-{version('vl-convert-python')}.js"
     with suppress(OSError):

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fitline.charts import export
-from fitline.charts.marks import Datasets, printable
-from fitline.charts.theme import Spec, config, palette, recoloured
+from fitline.charts.marks import Datasets, breadth, printable
+from fitline.charts.theme import PANEL_TITLE, Spec, config, palette, recoloured
 from fitline.errors import FitlineError
 from fitline.files import PathLike, replacing
 
@@ -65,12 +65,12 @@ class Chart:
         titled: bool = True,
         filled: bool = True,
     ) -> Spec:
-        """Vega-Lite. Without its title, a chart is transparent; unfilled, its datasets are empty."""
+        """Vega-Lite. Untitled, a chart is transparent; unfilled, its datasets are empty."""
         view, datasets, across = self._grid() if self.parts else self._single(width, height)
         spec = {"$schema": _SCHEMA, **recoloured(view, theme), "config": config(theme)}
         spec["datasets"] = datasets if filled else {name: [] for name in datasets}
         if not titled:
-            return spec | {"background": "transparent", "padding": 4}
+            return spec | {"background": "transparent", "padding": 6}
         title = {"text": printable(self.title), "subtitle": _lines(self.caption, across) or ""}
         return spec | {
             "title": title | {"limit": across + 40},
@@ -88,8 +88,9 @@ class Chart:
 
     def _grid(self) -> tuple[Spec, Datasets, int]:
         columns = 2 if len(self.parts) in (2, 4) else 3
-        width, views, datasets = _PANEL_WIDTHS[columns], [], {}
-        captions = [_lines(part.caption, width + _AXIS_ROOM, 5.3) for part in self.parts]
+        width, views = _PANEL_WIDTHS[columns], []
+        datasets: Datasets = {}
+        captions = [_lines(part.caption, width, 5.2) for part in self.parts]
         for index, part in enumerate(self.parts):
             datasets |= {f"{name}_{index}": rows for name, rows in part.datasets.items()}
             layers = [
@@ -100,18 +101,11 @@ class Chart:
                 # Captions of one length keep the titles of a row level.
                 row = captions[index - index % columns :][:columns]
                 blanks = ["\u00a0"] * (max(map(len, row)) - len(captions[index]))
-                view["title"] = {
-                    "text": printable(part.title),
-                    "subtitle": captions[index] + blanks or "",
-                    "fontSize": 13,
-                    "subtitleFontSize": 11,
-                    "subtitleLineHeight": 14,
-                    "offset": 10,
-                    "limit": width + 2 * _AXIS_ROOM,
-                }
+                words = {"text": printable(part.title), "subtitle": captions[index] + blanks or ""}
+                view["title"] = words | PANEL_TITLE | {"limit": width + _AXIS_ROOM}
             views.append(view)
-        apart = dict.fromkeys(["color", "opacity", "strokeWidth", "strokeDash"], "independent")
-        grid = {"concat": views, "columns": columns, "resolve": {"scale": apart}}
+        apart = {"scale": {"color": "independent", "opacity": "independent"}}
+        grid = {"concat": views, "columns": columns, "resolve": apart}
         return grid, datasets, columns * (width + _AXIS_ROOM)
 
     def to_svg(self, theme: str = "light") -> str:
@@ -145,6 +139,5 @@ class Chart:
 
 
 def _lines(caption: str, width: int, letter: float = _LETTER_WIDTH) -> list[str]:
-    wide = sum(character >= "\u2e80" for character in caption)  # Chinese takes two letters' room
-    letters = width / letter * len(caption) / max(1, len(caption) + wide)
+    letters = width / letter * len(caption) / max(1, breadth(caption))
     return textwrap.wrap(printable(caption), max(20, int(letters)))

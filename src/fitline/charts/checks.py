@@ -8,7 +8,7 @@ import numpy as np
 from fitline.block import Floats
 from fitline.charts import marks
 from fitline.charts.chart import Chart, InapplicableError
-from fitline.charts.fit import Agreement, Curve, outputs_of, picture_of
+from fitline.charts.fit import Curve, outputs_of, picture_of
 from fitline.charts.marks import layer, rows
 from fitline.charts.subject import Subject
 from fitline.results.diagnostics import cooks_distances
@@ -18,23 +18,20 @@ from fitline.results.wording import figure
 
 _NAMED_ROWS = 3
 _QQ_POINTS = 400
-_TREND_ROWS = 40  # in each step of the residuals' trend
+_TREND_ROWS = 60  # in each step of the residuals' trend
 _MOST_CLASSES = 12
 
 
 def fit(subject: Subject) -> Chart:
     result, picture = subject.result, picture_of(subject.sample)
     predictor, remark = result.predictor, ""
+    picture.take_in(predictor)
     if isinstance(picture, Curve) and not result.blueprint.target.classes:
         interval = choose_interval(result, None, None)
         band = picture.band(predictor, partial(margins, result, interval))
         chart = picture.chart(band=band)
         remark = f" The band should hold 95% of new rows ({interval.kind})." * bool(band)
     else:
-        if isinstance(picture, Agreement):  # a finished model's axes hold all its predictions
-            picture.domain = marks.extent(
-                picture.predictions(predictor), subject.sample.target.values
-            )
         chart = picture.chart()
     chart = chart.showing(picture.rows(predictor))
     return replace(chart, caption=f"{chart.caption}{remark} {subject.sample.extent}")
@@ -83,7 +80,7 @@ def residuals(subject: Subject) -> Chart:
 
 
 def _trend(xs: Floats, ys: Floats) -> marks.Rows:
-    steps = min(12, len(xs) // _TREND_ROWS)
+    steps = min(10, len(xs) // _TREND_ROWS)
     if steps < 3:
         return []
     # Cut by value, since rows with one prediction belong together.
@@ -156,11 +153,12 @@ def influence(subject: Subject) -> Chart:
         "zero": rows(y=0),
         **marks.callout_rows(leverage, standard, numbers, distances, _NAMED_ROWS),
     }
-    undrawn = int(np.isnan(distances).sum())
+    undrawn, largest = int(np.isnan(distances).sum()), figure(np.nan_to_num(distances).max(), 2)
     caption = (
         "A row sways the fit if it is both unusual (right) and badly predicted (top or bottom). "
-        f"Those marked have the largest Cook's distance, up to {figure(np.nan_to_num(distances).max(), 2)}."
-        f"{f' Not drawn: {undrawn:,} with a leverage of 1 or more.' * bool(undrawn)} {sample.extent}"
+        f"Those marked have the largest Cook's distance, up to {largest}. "
+        + f"Not drawn: {undrawn:,} with a leverage of 1 or more. " * bool(undrawn)
+        + sample.extent
     )
     return Chart("influence", "Influential rows", caption, layers, datasets)
 
@@ -177,9 +175,8 @@ def confusion(subject: Subject) -> Chart:
     shares = (counts / np.where(totals > 0, totals, 1)[shown, None]).ravel()
     texts = [figure(int(n) if n % 1 == 0 else n, 3) for n in counts.ravel().tolist()]
     cells = marks.cell_rows(across, down, np.where(down == across, shares, -shares), texts)
-    slant = {"labelAngle": -35, "labelAlign": "right"} if sum(map(len, names)) > 40 else {}
-    x = marks.named("x", names, "predicted", labelLimit=100, **slant)
-    layers = marks.cells(x, marks.named("y", names, "actual", labelLimit=100))
+    x = marks.headings(names, "predicted")
+    layers = marks.cells(x, marks.named("y", names, "actual", letters=17))
     left_out = f"The {len(shown)} commonest of {len(classes)} classes. " * (
         len(shown) < len(classes)
     )

@@ -17,6 +17,7 @@ PANEL_HEIGHT = 240
 MOST_LEVELS = 12
 _PANEL_POINTS = 1_000
 _MOST_CORRELATED = 10
+_WHOLE_TABLE = 5
 
 
 def chosen(
@@ -40,7 +41,7 @@ def level_axis(variable: Variable, codes: Any) -> Spec:
     if len(codes) < count:
         title += f" ({len(codes)} of {count:,} levels)"
     names = [variable.levels[code] for code in codes]
-    return marks.named("y", names, title, labelLimit=90, titleLimit=200)
+    return marks.named("y", names, title, letters=15, titleLimit=200)
 
 
 def scatter(sample: Sample, column: str | None = None) -> Chart:
@@ -77,7 +78,7 @@ def _placed(channel: str, variable: Variable, turn: int) -> tuple[Spec, Floats]:
         return level_axis(variable, codes), spread
     names = [variable.levels[code] for code in codes]
     title = variable.name + f" (the {len(codes)} commonest)" * (len(codes) < len(variable.levels))
-    return marks.named("x", names, title, labelLimit=250 // max(1, len(codes))), spread
+    return marks.named("x", names, title, letters=42 // max(1, len(codes))), spread
 
 
 def histogram(sample: Sample, column: str | None = None) -> Chart:
@@ -96,8 +97,10 @@ def histogram(sample: Sample, column: str | None = None) -> Chart:
 def _number_bars(variable: Variable, colour: str, alone: bool) -> Chart:
     values = variable.values[np.isfinite(variable.values)]
     edges = _edges(values)
-    counts = np.histogram(values, edges)[0]
-    gap = 0.05 * (edges[1] - edges[0])
+    step = edges[1] - edges[0]
+    # 0.6 belongs to the bin that starts there, though 0.6 / 0.2 falls just short of 3.
+    places = np.clip(np.floor((values - edges[0]) / step + 1e-6), 0, len(edges) - 2)
+    counts, gap = np.bincount(places.astype(np.intp), minlength=len(edges) - 1), 0.05 * step
     bars = layer(
         "bars",
         {"type": "rect", "color": colour, "opacity": 0.85},
@@ -117,10 +120,8 @@ def _edges(values: Floats) -> Floats:
     step = marks.round_step((high - low) / np.clip(2 * len(values) ** (1 / 3), 5, 30))
     if (values % 1 == 0).all() and (step <= 1 or high - low <= 30):
         return np.arange(math.floor(low) - 0.5, math.ceil(high) + 1)
-    first = math.floor(low / step)
-    edges = step * (first + np.arange(math.floor(high / step) - first + 2.0))
-    edges[0], edges[-1] = min(edges[0], low), max(edges[-1], high)  # against rounding
-    return edges
+    first, last = (math.floor(end / step + 1e-6) for end in (low, high))
+    return step * (first + np.arange(last - first + 2.0))
 
 
 def _level_bars(variable: Variable, colour: str, alone: bool) -> Chart:
@@ -135,23 +136,23 @@ def correlations(sample: Sample) -> Chart:
     target = sample.target
     every = [variable for variable in sample.variables if not variable.levels]
     every = [target] * (len(target.levels) <= 2) + every
-    varying = [
-        v
-        for v in every
-        if np.nanmin(v.values, initial=np.inf) < np.nanmax(v.values, initial=-np.inf)
-    ]
+    varying = [variable for variable in every if variable.varies]
     if len(varying) < 2:
         raise InapplicableError("it has fewer than two columns of numbers that vary")
     shown, left_out = chosen(sample, varying, None, _MOST_CORRELATED)
     names = [f"{v.name} = {v.levels[1]}" if v.levels else v.name for v in shown]
-    down, across = np.tril_indices(len(shown), -1)
+    # Half of the table says it all, but half of a small one looks broken.
+    skip = int(len(shown) > _WHOLE_TABLE)
+    pairs = (
+        np.tril_indices(len(shown), -1) if skip else np.indices((len(shown),) * 2).reshape(2, -1)
+    )
+    down, across = pairs
     found = np.array([_pearson(shown[i], shown[j]) for i, j in zip(down, across, strict=True)])
-    x = marks.named("x", names[:-1], labelAngle=-35, labelAlign="right", labelLimit=90)
-    y = marks.named("y", names[1:], labelLimit=110)
+    x, y = marks.headings(names[: len(names) - skip]), marks.named("y", names[skip:], letters=20)
     texts = [f"{value:.2f}".replace("-0.00", "0.00").replace("-", "−") for value in found]
-    cells = marks.cell_rows(across, down - 1, found, texts)
+    cells = marks.cell_rows(across, down - skip, found, texts)
     caption = f"Pearson's r: blue is positive, and orange negative. {left_out}{sample.extent}"
-    height = 110 + max(90, 32 * (len(shown) - 1))
+    height = max(250, 80 + 32 * len(shown))
     return Chart(
         "correlations", "Correlations", caption, marks.cells(x, y), {"cells": cells}, height
     )

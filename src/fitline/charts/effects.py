@@ -17,7 +17,7 @@ from fitline.results.result import Result
 from fitline.results.scores import probabilities
 
 _STEPS = 40
-_ROWS = 400
+_ROWS = 1_000
 _CELLS = 2_000_000  # of the rows at every step, taken together
 
 
@@ -36,9 +36,9 @@ def effect(subject: Subject, column: str | None = None) -> Chart:
     settable = [variable for variable in among if sample.can_set(variable)]
     if among and not settable:
         raise InapplicableError(
-            "the formula crosses columns that have no term of their own, so one cannot be varied alone"
+            "its formula crosses columns that have no term of their own, so none can vary alone"
         )
-    variables, left_out = data.chosen(sample, [v for v in settable if len(_settings(v))], None)
+    variables, left_out = data.chosen(sample, [v for v in settable if v.varies], None)
     few = sample.thinned(
         int(np.clip(_CELLS / _STEPS / max(1, len(sample.blueprint.terms)), 10, _ROWS))
     )
@@ -48,8 +48,9 @@ def effect(subject: Subject, column: str | None = None) -> Chart:
     has_interval = any(np.isfinite(each.low).any() for each in effects)
     caption = (
         "The mean prediction as one column is varied and the others are left as they are. It "
-        f"describes the model, and need not be a cause.{' With 95% confidence intervals.' * has_interval}"
-        f"{classes_left_out(sample)} {left_out}{few.extent}"
+        "describes the model, and need not be a cause."
+        + " With 95% confidence intervals." * has_interval
+        + f"{classes_left_out(sample)} {left_out}{few.extent}"
     )
     title = f"The effect of {variables[0].name if len(parts) == 1 else 'each column'}"
     return Chart.of_panels("effect", title, caption, parts)
@@ -59,8 +60,6 @@ def _settings(variable: Variable) -> Any:
     if variable.levels:
         return variable.commonest(data.MOST_LEVELS)
     known = variable.values[np.isfinite(variable.values)]
-    if not len(known) or not np.ptp(known):
-        return np.empty(0)
     low, high = np.quantile(known, [0.005, 0.995], method="nearest")  # a stray row sets no axis
     return np.linspace(*((low, high) if low < high else (known.min(), known.max())), _STEPS)
 
@@ -96,7 +95,7 @@ def _panel(sample: Sample, found: Effect, domain: marks.Domain, alone: bool) -> 
     colour = marks.hue(
         [classes[code] for code in charted_classes(sample)] if classes else [""],
         columns=3,
-        labelLimit=70,
+        letters=10,
     )
     labels = {"format": "~%"} if classes else {}
     if variable.levels:

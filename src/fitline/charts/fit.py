@@ -1,5 +1,6 @@
 """A model over its rows: the line through the points, or predicted against actual."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 
@@ -27,6 +28,21 @@ class Picture:
 
     def __init__(self, sample: Sample) -> None:
         self.sample, self.target = sample, sample.blueprint.target
+        self.domain = marks.extent(sample.target.values, margin=0.07)  # of the target's axes
+
+    def predictions(self, predictor: Predictor) -> Floats:
+        """Those that are drawn, for a target of numbers."""
+        return self.target.restore(outputs_of(predictor, self.sample.block)[:, 0])
+
+    def take_in(self, predictor: Predictor, spans: float = math.inf) -> None:
+        """Widen the axes to hold a model's predictions, by at most so many times their length."""
+        if not self.target.classes:
+            (low, high), found = self.domain, marks.extent(self.predictions(predictor), margin=0.04)
+            most = spans * (high - low)
+            self.domain = (
+                float(np.clip(found[0], low - most, low)),
+                float(np.clip(found[1], high, high + most)),
+            )
 
     def chart(self, exact: Predictor | None = None) -> Chart:
         """With no model in it yet."""
@@ -49,14 +65,13 @@ def outputs_of(predictor: Predictor, block: Block) -> Floats:
 
 
 class Curve(Picture):
-    """For a model of one column."""
+    """The prediction along one column."""
 
     def __init__(self, sample: Sample, variable: Variable) -> None:
         super().__init__(sample)
         self.variable = variable
         self.xs = np.linspace(*marks.extent(variable.values, margin=0), _CURVE_POINTS)
-        self.grid = sample.thinned(1).setting(variable, self.xs)
-        self.y_domain = marks.extent(sample.target.values, margin=0.08)
+        self.grid = sample.typical().setting(variable, self.xs)
 
     def chart(self, exact: Predictor | None = None, band: Rows | None = None) -> Chart:
         sample, name, ys = self.sample, self.variable.name, self.sample.target.values
@@ -67,9 +82,10 @@ class Curve(Picture):
             caption = "The curve is the model's probability; each row lies at its own class."
         else:
             ends = [row[end] for row in band or [] for end in ("low", "high")]
-            y = marks.number("y", self.target.column, marks.extent(self.y_domain, ends, margin=0))
+            y = marks.number("y", self.target.column, marks.extent(self.domain, ends, margin=0))
             caption = "The line is the model's prediction."
-        caption += " The dashed one is the exact fit." * (exact is not None)
+        caption += " Other columns are held at their means." * (len(sample.variables) > 1)
+        caption += " The dashed line is the exact fit." * (exact is not None)
         layers = [
             marks.band("band", x, y, LIGHT.contrast, 0.13),
             layer("points", marks.dots(len(sample)), x=x, y=y, tooltip=_tips("x", "y")),
@@ -85,11 +101,14 @@ class Curve(Picture):
         return Chart("fit", f"{self.target.column} against {name}", caption, layers, datasets)
 
     def rows(self, predictor: Predictor) -> Datasets:
-        outputs = outputs_of(predictor, self.grid)
         if self.target.classes:
-            return {"line": rows(x=self.xs, y=probabilities(outputs)[:, 1])}
-        ys = _within_reach(self.target.restore(outputs[:, 0]), self.y_domain)
+            ys = probabilities(np.nan_to_num(outputs_of(predictor, self.grid)))[:, 1]
+        else:
+            ys = _within_reach(self.predictions(predictor), self.domain)
         return {"line": rows(x=self.xs, y=ys)}
+
+    def predictions(self, predictor: Predictor) -> Floats:
+        return self.target.restore(outputs_of(predictor, self.grid)[:, 0])
 
     def band(self, predictor: Predictor, margins: Margins) -> Rows:
         middle = outputs_of(predictor, self.grid)[:, 0]
@@ -99,10 +118,6 @@ class Curve(Picture):
 
 class Agreement(Picture):
     """Predicted against actual."""
-
-    @cached_property
-    def domain(self) -> marks.Domain:
-        return marks.extent(self.sample.target.values, margin=0.06)
 
     def chart(self, exact: Predictor | None = None) -> Chart:
         name = self.target.column
@@ -116,9 +131,6 @@ class Agreement(Picture):
         datasets = {"points": [], "ideal": rows(x=self.domain, y=self.domain)}
         caption = "A perfect prediction lies on the dashed line."
         return Chart("fit", "Predicted against actual", caption, layers, datasets)
-
-    def predictions(self, predictor: Predictor) -> Floats:
-        return self.target.restore(outputs_of(predictor, self.sample.block)[:, 0])
 
     def rows(self, predictor: Predictor) -> Datasets:
         xs, sample = _within_reach(self.predictions(predictor), self.domain), self.sample

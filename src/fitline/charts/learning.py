@@ -13,6 +13,7 @@ from fitline.charts.marks import Datasets, Rows, layer, rows
 from fitline.charts.theme import LIGHT, Spec
 
 _MOST_POINTS = 400
+_FIRST_POINTS = 20  # never averaged
 _LOSS_NAMES = {"mse": "mean squared error", "mae": "mean absolute error", "huber": "Huber loss"}
 
 
@@ -40,10 +41,11 @@ def loss_chart(
     """With no rows yet: `loss_rows` gives them."""
     x = marks.number("x", by, tickMinStep=1)
     y = marks.number("y", loss_name(loss) + (" (log scale)" if log else ""), log=log)
+    y["scale"]["padding"] = 20  # room for the label under the exact fit
     line = marks.stroke(strokeWidth=2 if by == "epoch" else 1.3)
     paint = {"color": run_colours(labels), "detail": marks.field("run", "nominal")}
     dot = marks.dots(1) | {"size": 36, "opacity": 1}
-    label = {"type": "text", "x": 6, "dy": -7, "align": "left"}
+    label = {"type": "text", "x": 6, "dy": 10, "align": "left"}
     layers = [
         layer("losses", line, x=x, y=y, **paint),
         layer("validation", line | {"strokeDash": marks.DASHES}, x=x, y=y, **paint),
@@ -83,7 +85,8 @@ def _line(losses: ArrayLike, steps: ArrayLike | None, log: bool, **tags: int) ->
 
 def _averaged(xs: Floats, ys: Floats) -> tuple[Floats, Floats]:
     """Means of neighbours, and fewer of them at the start, where the loss falls fastest."""
-    starts = np.unique((np.linspace(0, 1, _MOST_POINTS) ** 1.5 * (len(ys) - 1)).astype(int))
+    spaced = np.linspace(0, 1, _MOST_POINTS - _FIRST_POINTS) ** 1.5 * (len(ys) - 1)
+    starts = np.union1d(np.arange(_FIRST_POINTS), spaced.astype(int))
     sizes = np.diff(starts, append=len(ys))
     with np.errstate(all="ignore"):
         return xs[starts + sizes - 1], np.add.reduceat(ys, starts) / sizes

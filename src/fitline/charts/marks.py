@@ -27,7 +27,7 @@ _TICK = (
     "datum.label === '' ? ''"
     " : abs(datum.value) >= 1e15 || (abs(datum.value) < 1e-4 && datum.value != 0)"
     " ? format(datum.value, '.9~e')"
-    " : abs(datum.value) < 1e4 ? format(datum.value, '.12~r')"
+    " : abs(datum.value) < {plain:g} ? format(datum.value, '.12~r')"
     " : datum.value % (abs(datum.value) < 1e6 ? 100 : 1e4) == 0"
     " ? replace(format(datum.value, '.12~s'), 'G', 'B') : format(datum.value, ',.15~r')"
 )
@@ -38,14 +38,25 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
+def shortened(text: str, letters: int) -> str:
+    """Cut in the middle, since levels of one category differ only at the end."""
+    room = int(letters * len(text) / max(1, breadth(text)))
+    return text if len(text) <= room else f"{text[: (room - 1) // 2]}…{text[-(room // 2) :]}"
+
+
+def breadth(text: str) -> int:
+    """In Latin letters, of which a Chinese character takes two."""
+    return len(text) + sum(character >= "\u2e80" for character in text)
+
+
 def rows(**columns: ArrayLike) -> Rows:
-    """Columns, or single values, as JSON rows. A row with a number that is not finite is left out."""
+    """Columns, or single values, as JSON rows. Rows with NaN or infinity are left out."""
     arrays = np.broadcast_arrays(*map(_column, columns.values()))
     finite = np.ones(len(arrays[0]), dtype=bool)
     for array in arrays:
         if array.dtype.kind == "f":
             finite &= np.isfinite(array)
-    cells = (_shortened(array[finite]).tolist() for array in arrays)
+    cells = (_rounded(array[finite]).tolist() for array in arrays)
     return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
 
 
@@ -56,7 +67,7 @@ def _column(values: ArrayLike) -> Any:
     return array
 
 
-def _shortened(values: Any) -> Any:
+def _rounded(values: Any) -> Any:
     """Without the digits that neither a linear nor a log axis could show."""
     if values.dtype.kind != "f" or len(values) < 100:
         return values
@@ -82,7 +93,8 @@ def number(
     """A position channel. Without a domain, it follows the rows."""
     scale: Spec = {"type": "log"} if log else {"zero": False}
     scale |= {"domain": list(domain), "nice": False} if domain else {"nice": False, "padding": 8}
-    labels = {} if "format" in axis else {"labelExpr": _TICK}
+    plain = 1e3 if domain and max(map(abs, domain)) >= 1e4 else 1e4
+    labels = {} if "format" in axis else {"labelExpr": _TICK.format(plain=plain)}
     return {
         "field": field,
         "type": "quantitative",
@@ -102,19 +114,32 @@ def share(field: str, title: str) -> Spec:
     return number(field, title, (-0.04, 1.04), format=".0%")
 
 
-def named(field: str, names: Sequence[str], title: str | None = None, **axis: Any) -> Spec:
+def named(
+    field: str, names: Sequence[str], title: str | None = None, letters: int = 28, **axis: Any
+) -> Spec:
     """A position channel whose rows hold a place among the names; the first is left, or on top."""
     count = len(names)
-    labels = {"values": list(range(count)), "labelExpr": _lookup(names), "labelOverlap": False}
+    labels = {
+        "values": list(range(count)),
+        "labelExpr": _lookup(names, letters),
+        "labelOverlap": False,
+    }
     channel = number(field, title, (-0.5, count - 0.5), **{**labels, "grid": False, **axis})
     channel["axis"]["tickCount"] = 2 * count
     channel["scale"]["reverse"] = field == "y"
     return channel
 
 
-def hue(names: Sequence[str], **legend: Any) -> Spec:
+def headings(names: Sequence[str], title: str | None = None) -> Spec:
+    """Names along the bottom, slanted if they would touch."""
+    is_crowded = len(names) * max(map(breadth, names)) > 50
+    slant = {"labelAngle": -35, "labelAlign": "right"} if is_crowded else {}
+    return named("x", names, title, 18, **slant)
+
+
+def hue(names: Sequence[str], letters: int = 22, **legend: Any) -> Spec:
     """A colour channel whose rows hold, as `series`, a place among the names."""
-    shown = {"title": None, "labelExpr": _lookup(names), "columns": 4, **legend}
+    shown = {"title": None, "labelExpr": _lookup(names, letters), "columns": 4, **legend}
     return {
         "field": "series",
         "type": "nominal",
@@ -123,9 +148,11 @@ def hue(names: Sequence[str], **legend: Any) -> Spec:
     }
 
 
-def _lookup(names: Sequence[str]) -> str:
+def _lookup(names: Sequence[str], letters: int) -> str:
     # Vega's parser takes the string "if" for its keyword, so each name is given a trailing space.
-    return json.dumps([printable(name) + " " for name in names]) + "[datum.value]"
+    return (
+        json.dumps([shortened(printable(name), letters) + " " for name in names]) + "[datum.value]"
+    )
 
 
 def layer(dataset: str, mark: Spec, **encoding: Spec) -> Spec:
@@ -214,7 +241,7 @@ def bar_rows(lengths: Sequence[float] | NDArray[Any]) -> Rows:
 
 
 def cells(x: Spec, y: Spec) -> list[Spec]:
-    """A table of shaded cells, whose rows come from `cell_rows`. Shade is opacity, to suit any theme."""
+    """A table, whose rows come from `cell_rows`. Its shading is opacity, to suit any theme."""
     shade = field("shade") | {"scale": {"domain": [0, 1], "range": [0.04, 0.62]}, "legend": None}
     tiles = layer(
         "cells",
@@ -238,7 +265,7 @@ def cell_rows(xs: NDArray[Any], ys: NDArray[Any], shades: NDArray[Any], texts: l
 def jitter(count: int, reach: float = 0.28, turn: int = 0) -> Floats:
     """Evenly spread offsets, the same every time. Those of two turns are unrelated."""
     step = (0.7548776662, 0.5698402910)[turn]
-    return reach * (2 * (np.arange(count) * step % 1) - 1)
+    return np.asarray(reach * (2 * (np.arange(count) * step % 1) - 1))
 
 
 def round_step(size: float) -> float:

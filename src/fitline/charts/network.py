@@ -23,13 +23,7 @@ def network_chart() -> Chart:
     """With no rows yet: `network_rows` gives them."""
     x = marks.number("x", None, (-0.03, 1.03)) | {"axis": None}
     y = marks.number("y", None, (-_MOST_UNITS / 2 - 1.2, _MOST_UNITS / 2)) | {"axis": None}
-
-    def by_size(least: float, most: float) -> marks.Spec:
-        scale = {"domain": [0, 1], "range": [least, most]}
-        return marks.field("size") | {"scale": scale, "legend": None}
-
     unit = {"type": "point", "size": 130, "opacity": 1, "strokeWidth": 1.4}
-    name = {"color": LIGHT.ink, "limit": 110}
     layers = [
         layer(
             "weights",
@@ -38,17 +32,17 @@ def network_chart() -> Chart:
             y=y,
             x2={"field": "x2"},
             y2={"field": "y2"},
-            color=marks.hue(["positive", "negative"], symbolType="stroke", symbolOpacity=1),
-            strokeWidth=by_size(0.4, 2.8),
-            opacity=by_size(0.06, 0.9),
+            color=marks.hue(["", ""]) | {"legend": None},
+            strokeWidth=marks.field("width") | {"scale": None},
+            opacity=marks.field("shade") | {"scale": None},
         ),
         layer("units", unit | {"fill": LIGHT.card, "stroke": LIGHT.ink}, x=x, y=y),
-        marks.words("inputs", x, y, align="right", dx=-12, **name),
-        marks.words("outputs", x, y, align="left", dx=12, **name),
+        marks.words("inputs", x, y, align="right", dx=-12, color=LIGHT.ink),
+        marks.words("outputs", x, y, align="left", dx=12, color=LIGHT.ink),
         marks.words("layers", x, y, lineBreak="|", baseline="top"),
     ]
     caption = (
-        "A thicker line is a larger weight within its layer. "
+        "Blue weights are positive and orange ones negative; thicker is larger, within a layer. "
         "An input's weights are per standard deviation of that input."
     )
     return Chart("network", "Layers and weights", caption, layers, {name: [] for name in _DATASETS})
@@ -65,12 +59,14 @@ def network_rows(predictor: Predictor, blueprint: Blueprint, strongest: bool = F
     strengths = [*(np.abs(m).sum(axis=1) for m in matrices), np.abs(matrices[-1]).sum(axis=0)]
     shown = [_chosen(strength, strongest) for strength in strengths]
     xs = np.linspace(0, 1, len(shown))
-    ys = [(len(units) - 1) / 2 - np.arange(len(units)) for units in shown]
+    tallest = max(map(len, shown))
+    gap = min(2.5, (_MOST_UNITS - 1) / max(1, tallest - 1))
+    ys: list[Floats] = [gap * np.linspace(len(u) - 1, 1 - len(u), len(u)) / 2 for u in shown]
     found: Datasets = {name: [] for name in _DATASETS}
     for depth, kind in enumerate(["input", *hidden, "output"]):
         found["units"] += rows(x=xs[depth], y=ys[depth])
         label = _layer_label(kind, len(shown[depth]), len(strengths[depth]))
-        found["layers"] += rows(x=xs[depth], y=-max(map(len, shown)) / 2 - 0.2, text=label)
+        found["layers"] += rows(x=xs[depth], y=-gap * (tallest - 1) / 2 - 0.7, text=label)
     for depth, matrix in enumerate(matrices):
         weights = matrix[np.ix_(shown[depth], shown[depth + 1])]
         found["weights"] += _lines(weights, xs[depth : depth + 2], ys[depth], ys[depth + 1])
@@ -87,7 +83,7 @@ def _chosen(strengths: Floats, strongest: bool) -> Integers:
 
 
 def _picked(names: Sequence[str], places: Integers) -> list[str]:
-    return [names[place] for place in places]
+    return [marks.shortened(names[place], 22) for place in places]
 
 
 def _layer_label(kind: str, shown: int, count: int) -> str:
@@ -97,12 +93,13 @@ def _layer_label(kind: str, shown: int, count: int) -> str:
 
 def _lines(weights: Floats, xs: Floats, starts: Floats, ends: Floats) -> marks.Rows:
     with np.errstate(all="ignore"):
-        sizes = (np.abs(weights) / (np.abs(weights).max(initial=0) or 1)).ravel() ** 1.5
+        sizes = (np.abs(weights) / (np.abs(weights).max(initial=0) or 1)).ravel() ** 1.2
     return rows(
         x=xs[0],
         x2=xs[1],
         y=np.repeat(starts, len(ends)),
         y2=np.tile(ends, len(starts)),
-        size=sizes.round(3),
+        width=(0.4 + 2.4 * sizes).round(2),
+        shade=(0.06 + 0.84 * sizes).round(2),
         series=(weights < 0).ravel().astype(int),
     )

@@ -44,4 +44,5 @@ def model_html(subject: Subject) -> str:
             f'<img alt="{escape(chart.title)}" width="640" src="data:image/png;base64,{picture}">'
         )
     # These classes keep MathJax from reading the dollar signs in a column's name.
-    return f'<div class="fitline tex2jax_ignore mathjax_ignore"><style>{_STYLE}</style>{"".join(parts)}</div>'
+    classes = "fitline tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}"><style>{_STYLE}</style>{"".join(parts)}</div>'

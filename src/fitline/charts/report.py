@@ -1,11 +1,12 @@
-"""One HTML file that explains a model. It has no script and asks for nothing, so it opens anywhere."""
+"""One HTML file that explains a model. It runs no script and fetches nothing."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.resources import files
 
 from fitline.charts import catalogue, markup
-from fitline.charts.markup import escape, tag
+from fitline.charts.fit import Curve, picture_of
+from fitline.charts.markup import card, escape, tag
 from fitline.charts.names import SECTIONS
 from fitline.charts.subject import Subject
 from fitline.charts.theme import PALETTES, twins
@@ -13,7 +14,7 @@ from fitline.files import PathLike, check_writable, replacing
 from fitline.results import wording
 from fitline.results.equation import equation
 from fitline.results.result import Result
-from fitline.results.wording import TextTable, figure
+from fitline.results.wording import figure
 
 EQUATION_TERMS = 12
 _OPEN_TERMS = 30
@@ -24,25 +25,33 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 def write(subject: Subject, path: PathLike) -> None:
     check_writable(path)
-    page = render(subject).encode()
+    html = render(subject).encode()
     with replacing(path) as file:
-        file.write(page)
+        file.write(html)
 
 
 def render(subject: Subject) -> str:
     result = subject.result
     sections = {"Summary": "".join(_summary(subject))}
-    for heading, names in SECTIONS.items():
-        figures = "".join(map(markup.figure, catalogue.applicable(subject, names)))
-        sections[heading] = figures and f'<div class="figures">{figures}</div>'
+    # The line over the points of one column leaves nothing for these two to show.
+    is_curve = subject.rows is not None and isinstance(picture_of(subject.rows), Curve)
+    for heading, every in SECTIONS.items():
+        names = [name for name in every if not (is_curve and name in ("effect", "scatter"))]
+        sections[heading] = markup.figures(catalogue.applicable(subject, names))
     sections["Details"] = "".join(_details(result))
-    shown = list(enumerate((pair for pair in sections.items() if pair[1]), start=1))
+    name = wording.model_name(result)
+    lead = f"{name[0].upper()}{name[1:]}. {wording.extent(result)}."
+    return page(f"A model of {result.blueprint.target.column}", lead, sections)
+
+
+def page(title: str, lead: str, sections: dict[str, str]) -> str:
+    """`sections` holds HTML by heading. An empty one is left out."""
+    shown = list(enumerate(((escape(h), html) for h, html in sections.items() if html), start=1))
     links = "".join(f'<a href="#part-{n}">{heading}</a>' for n, (heading, _) in shown)
     body = "\n".join(
         f'<section id="part-{n}"><h2>{heading}</h2>{content}</section>'
         for n, (heading, content) in shown
     )
-    title, name = f"A model of {result.blueprint.target.column}", wording.model_name(result)
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -57,7 +66,7 @@ def render(subject: Subject) -> str:
 <header>
 <p class="brand">fitline report</p>
 {tag("h1", title)}
-{tag("p", f"{name[0].upper()}{name[1:]}. {wording.extent(result)}.", "lead")}
+{tag("p", lead, "lead")}
 <nav>{links}</nav>
 </header>
 <main>
@@ -93,16 +102,16 @@ def _summary(subject: Subject) -> Iterator[str]:
         for label, value, meaning in _headlines(result)
     )
     yield f'<dl class="tiles">{"".join(tiles)}</dl>'
-    yield _card("Scores", markup.table(wording.score_table(result)))
+    yield card("Scores", markup.table(wording.score_table(result)))
     if len(result.terms.names) <= EQUATION_TERMS and (text := equation(result)):
-        yield _card("The equation", tag("p", text, "equation"))
+        yield card("The equation", tag("p", text, "equation"))
     notes = wording.grouped_notes(result.notes)
     if subject.rows is None:
         notes.append("This report is of a saved model, which holds no rows, so it draws none.")
     elif subject.source is not None:
         notes.append(f"The charts draw the rows of {subject.source}. The scores are from the fit.")
     if notes:
-        yield _card("Notes", markup.bullets(notes))
+        yield card("Notes", markup.bullets(notes))
 
 
 def _headlines(result: Result) -> Iterator[tuple[str, str, str]]:
@@ -142,17 +151,17 @@ def _details(result: Result) -> Iterator[str]:
     if count:
         terms = markup.table(wording.term_table(result), _MOST_TERMS)
         yield (
-            _card("Terms", terms) if count <= _OPEN_TERMS else _folded(f"Terms ({count:,})", terms)
+            card("Terms", terms) if count <= _OPEN_TERMS else _folded(f"Terms ({count:,})", terms)
         )
     if line := wording.statistics_line(result):
-        yield _card("Statistics", tag("p", f"{line[0].upper()}{line[1:]}."))
+        yield card("Statistics", tag("p", f"{line[0].upper()}{line[1:]}."))
     if len(found.variance_inflation) > 1:
         yield _folded(
-            "Variance inflation", markup.table(_inflation_table(result), _OPEN_TERMS)
+            "Variance inflation", markup.table(wording.inflation_table(result), _OPEN_TERMS)
         )
     if found.influential_rows:
         yield _folded(
-            _influence_heading(result), markup.table(_influence_table(result))
+            wording.influence_heading(result), markup.table(wording.influence_table(result))
         )
     if len(result.notes) > len(wording.grouped_notes(result.notes)):
         messages = [note.message for note in result.notes[:_MOST_NOTES]]
@@ -162,24 +171,5 @@ def _details(result: Result) -> Iterator[str]:
         )
 
 
-def _card(heading: str, content: str) -> str:
-    return f'<div class="card">{tag("h3", heading)}{content}</div>'
-
-
 def _folded(heading: str, content: str) -> str:
     return f'<details class="card"><summary>{escape(heading)}</summary>{content}</details>'
-
-
-def _inflation_table(result: Result) -> TextTable:
-    ranked = sorted(result.diagnostics.variance_inflation.items(), key=lambda pair: -pair[1])
-    return TextTable(["Term", "Factor"], [[name, figure(x, 3)] for name, x in ranked])
-
-
-def _influence_heading(result: Result) -> str:
-    return "Most influential rows"
-
-
-def _influence_table(result: Result) -> TextTable:
-    found = result.diagnostics.influential_rows
-    rows = [[f"{r.row:,}", figure(r.cooks_distance, 3)] for r in found]
-    return TextTable(["Data row", "Cook's distance"], rows)

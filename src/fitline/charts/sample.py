@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from fitline.block import Block, Floats, Integers, Layout, Mask
+from fitline.block import UNSEEN, Block, Floats, Integers, Layout, Mask
 from fitline.design.blueprint import Blueprint, Cells
 from fitline.design.terms import (
     INVERSES,
@@ -35,6 +35,11 @@ class Variable:
     levels: tuple[str, ...] = ()
     term: int | None = None  # its place among the numeric terms, if it is no column
 
+    @property
+    def varies(self) -> bool:
+        known = self.values[np.isfinite(self.values)]
+        return bool(len(known) and np.ptp(known))
+
     def commonest(self, most: int) -> Integers:
         """The codes of the levels with the most rows, in their own order."""
         counts = np.bincount(self.values[self.values >= 0], minlength=len(self.levels))
@@ -57,6 +62,12 @@ class Sample:
             return self
         drawn = draw_rows(most / len(self), 0, len(self), seed=1)
         return replace(self, block=self.block.take(drawn))
+
+    def typical(self) -> "Sample":
+        """One row, with each term at its mean and each category at its mean effect."""
+        row = self.block.take(slice(1))
+        numbers, codes = (self.shares @ self.block.numbers)[None], np.full_like(row.codes, UNSEEN)
+        return replace(self, block=replace(row, numbers=numbers, codes=codes))
 
     @cached_property
     def shares(self) -> Floats:
@@ -105,7 +116,7 @@ class Sample:
         )
 
     def setting(self, variable: Variable, values: Any) -> Block:
-        """Every row with the variable at the first value, then every row at the second, and so on."""
+        """Every row with the variable at the first value, then at the second, and so on."""
         index, values = np.tile(np.arange(len(self)), len(values)), np.repeat(values, len(self))
         block = self.block.take(index)  # a copy
         if variable.term is not None:
@@ -196,7 +207,7 @@ def find_name(column: str, names: list[str]) -> str:
 
 
 def mean_row(layout: Layout, block: Block, shares: Floats) -> Floats:
-    """The weighted mean of each position of the layout, so that `row @ weights` is a mean output."""
+    """The mean of each position of the layout, so that `row @ weights` is the mean output."""
     parts = [np.ones(1), shares @ block.numbers]
     for codes, count in zip(block.codes.T, layout.levels, strict=True):
         seen = np.bincount(codes[codes >= 0], shares[codes >= 0], count)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +12,9 @@ from numpy.typing import ArrayLike
 from fitline.block import Block
 from fitline.charts import data
 from fitline.charts.chart import Chart, InapplicableError
-from fitline.charts.fit import Picture, picture_of
+from fitline.charts.fit import Curve, Picture, picture_of
 from fitline.charts.marks import Datasets
-from fitline.charts.sample import Sample
+from fitline.charts.sample import Sample, find_name
 from fitline.charts.surface import Surface, surface_of
 from fitline.design.blueprint import Blueprint
 from fitline.design.terms import Column, NumberTerm, Target
@@ -24,6 +25,8 @@ from fitline.results.result import Predictor
 from fitline.tables import Reading
 
 LIVE_POINTS = 2_000
+_MOST_COLUMNS = 50
+_START_ROOM = 1.2  # in lengths of the axis
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Stage:
     exact: Linear | None  # holds the weights that the surface does not vary
     exact_loss: float | None  # its mean squared error, if that is the loss
     shows_exact: bool = True  # not if it answers to another loss than the run's
+    column: str | None = None  # to draw the line along
+    start: Predictor | None = None  # a model that the axes should hold
 
     @staticmethod
     def of_study(study: Study, exact: Predictor | None = None) -> "Stage":
@@ -70,6 +75,21 @@ class Stage:
     def line(w: ArrayLike, b: float) -> Linear:
         return Linear(np.append(b, w)[:, None], np.empty((0, 1)), ())
 
+    @property
+    def columns(self) -> list[str]:
+        """Those that a line can be drawn along, the most telling first."""
+        sample = self.sample
+        if len(sample.target.levels) > 2:
+            return []
+        numbers = (v for v in sample.variables if not v.levels and v.varies)
+        return [v.name for v in islice(filter(sample.can_set, numbers), _MOST_COLUMNS)]
+
+    def along(self, column: str) -> "Stage":
+        return replace(self, column=find_name(column, self.columns))
+
+    def starting_at(self, predictor: Predictor) -> "Stage":
+        return replace(self, start=predictor)
+
     def fit_chart(self) -> Chart:
         """With no model in it yet: `fit_rows` gives one."""
         chart = self._picture.chart(self.exact if self.shows_exact else None)
@@ -98,4 +118,8 @@ class Stage:
 
     @cached_property
     def _picture(self) -> Picture:
-        return picture_of(self.sample)
+        named = [v for v in self.sample.variables if v.name == self.column]
+        picture = Curve(self.sample, named[0]) if named else picture_of(self.sample)
+        if self.start is not None:
+            picture.take_in(self.start, _START_ROOM)
+        return picture

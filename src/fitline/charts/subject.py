@@ -15,10 +15,11 @@ from fitline.errors import FitlineError
 from fitline.fitting.assembly import Fitted
 from fitline.passes.runner import Threads, no_progress
 from fitline.passes.split import scramble
-from fitline.results.replay import match_columns, predicted_block, replay
+from fitline.results.evaluation import scored_columns
+from fitline.results.replay import predicted_block, replay
 from fitline.results.result import Result
 from fitline.results.trace import Trace
-from fitline.tables import Batch, Piece, Table, find_column
+from fitline.tables import Batch, Piece, Table
 
 _MOST_ROWS = 5_000
 _MOST_CELLS = 1_000_000
@@ -48,12 +49,8 @@ class Subject:
     def of_table(fitted: Fitted, table: Table, target: str) -> "Subject":
         """A seeded sample of the rows that have a target and a prediction, in one pass."""
         result, blueprint = fitted.result, fitted.result.blueprint
-        weights = blueprint.weights
-        if weights and find_column(weights, table.columns) is None:
-            weights = None
-        names = match_columns([*blueprint.features, target, *filter(None, [weights])], table)
-        names[blueprint.target.column] = names.pop(target)
-        usable = partial(_usable, result, RowRule(blueprint.target.column, weights=weights))
+        names, rule = scored_columns(blueprint, table, target)
+        usable = partial(_usable, result, rule)
         most = max(200, min(_MOST_ROWS, _MOST_CELLS // (1 + len(blueprint.terms))))
         draw = partial(_draw, most)
         block, total = replay(blueprint, table, names, usable, draw, Threads(), no_progress)

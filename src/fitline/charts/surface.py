@@ -13,7 +13,7 @@ from fitline.charts.chart import Chart
 from fitline.charts.learning import loss_name, run_colours
 from fitline.charts.marks import Datasets, Rows, layer, rows
 from fitline.charts.sample import Sample, mean_row
-from fitline.charts.theme import LIGHT
+from fitline.charts.theme import LIGHT, Spec
 from fitline.linear import Linear
 from fitline.results.result import Predictor
 
@@ -78,8 +78,8 @@ class Surface:
         x = marks.number("x", f"w, the slope of {name}", grid=False)
         y = marks.number("y", f"b, at the mean {name}" if self.origin else "b, the intercept")
         y["axis"]["grid"], x["scale"]["padding"], y["scale"]["padding"] = False, 0, 0
-        ring = marks.stroke(LIGHT.rule, interpolate="linear-closed", strokeWidth=0.7)
-        ring |= {"fill": LIGHT.accent, "fillOpacity": 0.024, "stroke": LIGHT.rule}
+        ring: Spec = {"type": "line", "interpolate": "linear-closed", "stroke": LIGHT.rule}
+        ring |= {"strokeWidth": 0.7, "fill": LIGHT.accent, "fillOpacity": 0.024}
         order, paint = marks.field("step"), run_colours(labels)
         by_run, dot = marks.field("run", "nominal"), marks.dots(1) | {"opacity": 1}
         cross = {"type": "point", "shape": "cross", "angle": 45, "filled": True, "size": 90}
@@ -95,14 +95,14 @@ class Surface:
                 color=paint,
                 detail=by_run,
             ),
-            layer("path", dot | {"size": 13}, x=x, y=y, color=paint, tooltip=tooltip),
+            layer("path", dot | {"size": 18}, x=x, y=y, color=paint, tooltip=tooltip),
             layer("ends", dot, x=x, y=y, color=paint, tooltip=tooltip),
             layer("lowest", cross | {"color": LIGHT.ink, "opacity": 1}, x=x, y=y, tooltip=tooltip),
         ]
+        held = " Other weights are held, and b takes in their mean effect." * has_others
         caption = (
             f"Rings join lines of equal {loss_name(self.loss)}, which is lowest at the cross. "
-            f"The path ends at the large dot.{' Other weights are held, and their columns centred.' * has_others}"
-            f" {self.sample.extent}"
+            f"The path ends at the large dot.{held} {self.sample.extent}"
         )
         datasets = self.rows({}, whole=True)
         self._view = None  # the first path will choose it
@@ -111,7 +111,7 @@ class Surface:
     def rows(
         self, paths: Mapping[str, ArrayLike], whole: bool = False, colours: Sequence[int] = ()
     ) -> Datasets:
-        """Each path is a list of positions. Contours come only if the view changes, or if `whole`."""
+        """A path is a list of positions. Contours come only with a new view, or if `whole`."""
         found: Datasets = {"path": [], "ends": []}
         seen = [self._from_bowl(self.lowest[None])]
         for index, path in enumerate(paths.values()):
@@ -165,10 +165,10 @@ class Surface:
         return np.asarray(self._row_loss(points @ self.inputs + self.held) @ self.shares)
 
     def _to_bowl(self, points: Floats) -> Floats:
-        return points @ np.array([[self.sd, self.mean - self.origin], [0, 1]])
+        return np.asarray(points @ [[self.sd, self.mean - self.origin], [0, 1]])
 
     def _from_bowl(self, points: Floats) -> Floats:
-        return points @ np.array([[1 / self.sd, (self.origin - self.mean) / self.sd], [0, 1]])
+        return np.asarray(points @ [[1 / self.sd, (self.origin - self.mean) / self.sd], [0, 1]])
 
     def _drawable(self, points: Floats) -> Floats:
         if len(points) > _MOST_STEPS:  # the early steps are the long ones
@@ -182,8 +182,10 @@ class Surface:
         """Choose a new view if the points have left this one, or are lost in it."""
         low, high = points.min(axis=0), points.max(axis=0)
         reach = float(np.linalg.norm(self._to_bowl(points) - self.lowest, axis=1).max())
-        least = (reach if reach > 1e-9 * self.unit else 4 * self.unit) / np.array([8 * self.sd, 8])
-        room = 0.3 * (high - low) + least
+        least = (reach if reach > 1e-9 * self.unit else 4 * self.unit) / np.array(
+            [10 * self.sd, 10]
+        )
+        room = 0.18 * (high - low) + least
         view, old = np.stack([low - room, high + room]), self._view
         if old is not None:
             fits = (old[0] < low).all() and (high < old[1]).all()
@@ -202,7 +204,7 @@ class Surface:
 
     def _radii(self, farthest: float) -> Floats:
         """How far each contour lies from the lowest point, in each direction."""
-        wanted = farthest * (np.arange(1, _CONTOURS + 1) / (_CONTOURS + 1)) ** 1.7
+        wanted = farthest * (np.arange(1, _CONTOURS + 1) / (_CONTOURS + 1)) ** 2
         if self.loss == "mse":
             return np.outer(wanted, np.ones(len(_COMPASS)))
         tried = np.append(0, np.geomspace(wanted[0] / 3, 6 * farthest, 20))

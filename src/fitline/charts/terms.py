@@ -26,7 +26,7 @@ def output_name(result: Result) -> str:
     target = result.blueprint.target
     if len(target.classes) == 2:
         return f"log-odds of {target.column} = {target.classes[1]}"
-    return "class scores" if target.classes else target.name
+    return "class score" if target.classes else target.name
 
 
 def coefficients(subject: Subject, column: str | None = None) -> Chart:
@@ -47,14 +47,17 @@ def coefficients(subject: Subject, column: str | None = None) -> Chart:
     domain = marks.extent(effects[:_MOST_CLASSES], 0)
     parts = [
         _coefficient_panel(
-            name, f"score of {name}" if name else output_name(result), names, own, domain
+            name and f"{blueprint.target.column} = {name}", output_name(result), names, own, domain
         )
         for name, own in zip(classes[:_MOST_CLASSES], effects, strict=False)
     ]
     sentences = {
-        "A number's slope is shown per step of about its standard deviation, so that terms compare.": (
+        "So that terms compare, a slope is per step of about one standard deviation.": (
             steps != 1
         ).any(),
+        "A level is measured from its category's first.": len(positions)
+        < blueprint.layout.size - (not blueprint.intercept)
+        and (positions[shown] > blueprint.layout.numbers).any(),
         "Lines are 95% confidence intervals.": np.isfinite(effects[..., 1]).any(),
         "This kind of fit gives no intervals.": not np.isfinite(effects[..., 1]).any(),
         f"The {len(shown)} of {count:,} terms that move the prediction most.": count > len(shown),
@@ -104,7 +107,7 @@ def _coefficient_panel(
     title: str, output: str, names: list[str], effects: Floats, domain: marks.Domain
 ) -> Chart:
     x = marks.number("x", f"change in {output}", domain)
-    y = marks.named("y", names, grid=True, labelLimit=130 if title else 190)
+    y = marks.named("y", names, grid=True, letters=24 if title else 32)
     dots = marks.dots(1) | {"size": 55, "opacity": 1}
     layers = [
         layer("zero", marks.guide("rule"), x=x),
@@ -145,7 +148,7 @@ def penalty_path(subject: Subject) -> Chart:
     chosen, picked = layer("chosen", marks.guide("rule"), x=x), rows(x=method.alpha or np.nan)
     lines = [r for n in range(len(names)) for r in rows(x=alphas, y=path.slopes[n], series=n)]
     y = marks.number("y", "standardized coefficient")
-    colour = marks.hue(names, columns=3, labelLimit=95)
+    colour = marks.hue(names, columns=3, letters=18, orient="bottom", offset=12)
     slopes = Chart(
         "slopes",
         "Coefficients shrink",
@@ -153,7 +156,7 @@ def penalty_path(subject: Subject) -> Chart:
         [layer("slopes", marks.stroke(strokeWidth=1.7), x=x, y=y, color=colour), chosen],
         {"slopes": lines, "chosen": picked},
     )
-    y = marks.number("y", "held-out loss")
+    y = marks.number("y", "held-out loss", marks.extent(path.losses))
     losses = Chart(
         "losses",
         "Cross-validation picks",

@@ -9,6 +9,13 @@ Spec = dict[str, Any]
 
 # Liberation Sans ships with the renderer and has Arial's widths, so labels fit wherever they show.
 FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
+PANEL_TITLE: Spec = {
+    "frame": "group",
+    "fontSize": 13,
+    "subtitleFontSize": 11,
+    "subtitleLineHeight": 14,
+    "offset": 10,
+}
 _COLOUR_KEYS = {"color", "fill", "stroke", "range", "category", "value"}
 
 
@@ -103,12 +110,12 @@ def config(theme: str) -> Spec:
             "ticks": False,
             "gridColor": colours.grid,
             "labelPadding": 6,
-            "labelLimit": 150,
+            "labelLimit": 0,  # names come already shortened
             "labelSeparation": 6,
             "titlePadding": 9,
             "titleLimit": 300,
         },
-        "legend": {**text, "orient": "top", "labelLimit": 130, "offset": 8, "columnPadding": 14},
+        "legend": {**text, "orient": "top", "labelLimit": 0, "offset": 8, "columnPadding": 14},
         "title": {
             "anchor": "start",
             "color": colours.ink,
@@ -117,7 +124,7 @@ def config(theme: str) -> Spec:
             "subtitleFontSize": 12,
             "subtitleLineHeight": 16,
             "subtitlePadding": 6,
-            "offset": 16,
+            "offset": 20,
         },
         "text": {"color": colours.muted, "fontSize": 11},
         "line": {"strokeWidth": 2, "strokeJoin": "round", "strokeCap": "round"},

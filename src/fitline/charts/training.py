@@ -67,7 +67,7 @@ def surface(subject: Subject) -> Chart:
     found = surface_of(sample, result.predictor, result.method.loss, threshold) if lines else None
     if found is None:
         raise InapplicableError(
-            "w and b need one line, with an intercept, the plain slope of a number, and at most 200 terms"
+            "w and b need one line, of an intercept, a plain slope and at most 200 terms"
         )
     path = [found.position(line) for line in (*lines, result.predictor)]
     chart = found.chart().showing(found.rows({"training": path}))
