@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import anyio
 from msgspec import Struct
@@ -27,6 +27,7 @@ from fitline.studio.runs import Run
 from fitline.studio.settings import Form, from_form
 from fitline.studio.sources import File, Source
 from fitline.studio.uploads import TooLargeError, read_file, read_json
+from fitline.studio.workspace import LiveView
 
 T = TypeVar("T")
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -49,11 +50,6 @@ class Control(Struct):
 
 class Choice(Struct):
     name: str
-
-
-class LossView(Struct):
-    by: Literal["epoch", "batch"]
-    log: bool
 
 
 class Question(Struct):
@@ -155,7 +151,9 @@ class Api:
     async def scene(self, request: Request) -> Response:
         scene = self._feed.scene()
         charts = [views.chart_view(c, _theme(request)) for c in scene.charts] if scene else []
-        return _json({"scene": scene and scene.key, "charts": charts})
+        return _json(
+            {"scene": scene and scene.key, "charts": charts, "along": scene and scene.along}
+        )
 
     async def table(self, _: Request) -> Response:
         return _json(views.table_view(self._workspace.table))
@@ -211,8 +209,7 @@ class Api:
         return await self.state(request)
 
     async def view(self, request: Request) -> Response:
-        view = await read_json(request, LossView)
-        self._workspace.by, self._workspace.log = view.by, view.log
+        self._workspace.view = await read_json(request, LiveView)
         return await self.state(request)
 
     async def results(self, request: Request) -> Response:

@@ -44,7 +44,8 @@ class Feed:
 
     async def events(self) -> AsyncIterator[bytes]:
         """One page's stream: each new state, and the datasets that this page does not yet have."""
-        state, key, shown = b"", None, None
+        state, key = b"", ""
+        shown: object = None
         sent: dict[tuple[str, str], bytes] = {}
         yield b"retry: 1000\n\n"
         while not self.is_closed:
@@ -64,7 +65,7 @@ class Feed:
     def _paint(self) -> Scene | None:
         """Bring the datasets up to date, once a frame at most."""
         scene, run = self.scene(), self.workspace.selected
-        if scene is None or run is None or run.stage is not scene.run_stage:
+        if scene is None or run is None or run.stage_id != scene.stage_id:
             return None
         moment, now = run.moment, time.monotonic()
         stamp = (self._version, run.id, moment)

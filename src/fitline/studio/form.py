@@ -9,6 +9,7 @@ from fitline.errors import FitlineError, quoted, suggestion
 from fitline.fitting.options import ACTIVATIONS, OPTIMIZERS, PENALTIES, flag
 from fitline.studio import limits
 
+_OPTIMIZERS = tuple(sorted(OPTIMIZERS))  # Adam first, as the default
 _READERS: dict[str, Callable[[str], Any]] = {"whole": int, "number": float, "switch": bool}
 
 
@@ -36,7 +37,7 @@ FIELDS = (
     Field("penalty", "Penalty", "model", "choice", PENALTIES[0], PENALTIES[1:]),
     Field("alpha", "Strength", "model", "number", "auto", needs=("penalty", *PENALTIES[2:])),
     Field("l1_ratio", "Lasso share", "model", "number", "0.5", needs=("penalty", "elastic-net")),
-    Field("optimizer", "Optimizer", "descent", "choice", choices=OPTIMIZERS),
+    Field("optimizer", "Optimizer", "descent", "choice", choices=_OPTIMIZERS),
     Field("lr", "Learning rate", "descent", "number", "auto"),
     Field("batch_size", "Batch size", "descent", "whole", "auto"),
     Field("epochs", "Epochs", "descent", "whole", "auto", most=limits.EPOCHS),

@@ -8,7 +8,7 @@ from fitline.charts.chart import Chart
 from fitline.charts.stage import Stage
 from fitline.charts.subject import Subject
 from fitline.fitting.assembly import Fitted
-from fitline.fitting.engine import Watcher
+from fitline.fitting.engine import Study, Watcher
 from fitline.fitting.pipeline import studying
 from fitline.results.diagnostics import importance
 from fitline.studio.settings import Form, from_form
@@ -20,18 +20,23 @@ _OF_THE_TABLE = ("overview", "scatter", "histogram", "correlations")
 
 @lru_cache(maxsize=1)  # a reload or a change of theme reads no rows
 def table_charts(source: Source, target: str) -> list[Chart]:
-    """Every usable column against the target, those that least squares leans on first."""
+    """Every usable column against the target."""
     form = Form(target, source.profile.usable, {"cv": "0"})
     options = from_form(form, source.profile, source.reading).options
     with (
         source.file.open(source.reading) as table,
         studying(table, target, options, Watcher()) as study,
     ):
-        stage = Stage.of_study(study)
-        if stage.exact:
-            ranked = importance(study.blueprint, stage.exact, study.train, stage.sample.block)
-            stage = replace(stage, sample=replace(stage.sample, leading=tuple(ranked)))
-    return stage.data_charts()
+        return stage_of(study).data_charts()
+
+
+def stage_of(study: Study) -> Stage:
+    """With the columns in the order that least squares leans on them."""
+    stage = Stage.of_study(study)
+    if stage.exact is None:
+        return stage
+    ranked = importance(study.blueprint, stage.exact, study.train, stage.sample.block)
+    return replace(stage, sample=replace(stage.sample, leading=tuple(ranked)))
 
 
 def model_charts(fitted: Fitted) -> list[Chart]:

@@ -6,6 +6,7 @@ from typing import Any
 from fitline.api import Model
 from fitline.design.terms import BLANK_LEVEL
 from fitline.errors import FitlineError
+from fitline.lessons.showing import results_table
 from fitline.results import wording
 from fitline.results.prediction import choose_interval
 from fitline.results.result import Result
@@ -35,6 +36,7 @@ def results_view(run: Run) -> View:
     return {
         "title": f"{result.blueprint.target.name}: {wording.model_name(result)}",
         "extent": f"{run.name} · {wording.extent(result)}",
+        "target": result.blueprint.target.column,
         "tiles": list(_tiles(result)),
         "equation": model.equation if len(result.terms.names) <= _EQUATION_TERMS else None,
         "tables": [*_findings(run), *_tables(result)],
@@ -54,7 +56,7 @@ def _tiles(result: Result) -> Iterator[View]:
     first = table.rows[0 if is_held_out else -1]
     for place, heading in enumerate(table.headings[1:], start=1):
         detail = ""
-        if is_held_out and result.scores["baseline"]:
+        if is_held_out and result.scores["baseline"] and table.rows[1][place] != wording.BLANK:
             detail = f"{table.rows[1][place]} with no features"
         where = "held out" if is_held_out else "on the training rows"
         yield {"label": f"{heading}, {where}", "value": first[place], "detail": detail}
@@ -66,16 +68,7 @@ def _titled(title: str, table: TextTable, footnote: str = "") -> View:
 
 def _findings(run: Run) -> Iterator[View]:
     if isinstance(run, LessonRun) and run.outcome:
-        rows = [
-            [
-                each.label,
-                f"{each.value:.7g}",
-                f"{each.expected:.7g}",
-                "yes" if each.agrees else "no",
-            ]
-            for each in run.outcome.findings
-        ]
-        yield _titled("The lesson's result", TextTable(["", "Found", "Expected", "Agrees"], rows))
+        yield _titled("The lesson's result", results_table(run.outcome))
 
 
 def _tables(result: Result) -> Iterator[View]:
@@ -112,7 +105,7 @@ def prediction_view(run: Run, values: Mapping[str, str], level: float) -> View:
     target = model.result.blueprint.target
     wanted = None if target.classes else level
     row = model.predict_table(typed_in(values or {"": ""}), wanted).row(0, named=True)
-    view = {"target": target.column, "note": row["note"], "chances": [], "interval": None}
+    view: View = {"note": row["note"], "chances": [], "interval": None}
     if target.classes:
         shares = {name: row[f"probability_{name}"] or 0.0 for name in target.classes}
         likeliest = sorted(shares, key=lambda name: -shares[name])[:_CHANCES]
@@ -122,7 +115,7 @@ def prediction_view(run: Run, values: Mapping[str, str], level: float) -> View:
         kind = choose_interval(model.result, None, level).kind
         view["interval"] = {
             "range": f"{figure(row['low'], 5)} to {figure(row['high'], 5)}",
-            "meaning": f"{level:.0%} of such rows should fall in this {kind} interval.",
+            "meaning": f"{level:.0%} of such rows should fall in this range (a {kind} interval).",
         }
     return view | {"value": figure(row["prediction"], 5)}
 

@@ -17,7 +17,9 @@ from fitline.errors import FitlineError
 from fitline.fitting.assembly import Fitted, assemble
 from fitline.fitting.engine import Estimate, Study, Watcher
 from fitline.fitting.pipeline import fit_study, studying
+from fitline.linear import Linear
 from fitline.results.result import Method, Predictor
+from fitline.studio.gallery import stage_of
 from fitline.studio.pace import Abandoned, Pace
 from fitline.studio.record import Moment, Point, Record
 from fitline.studio.settings import Settings
@@ -41,6 +43,7 @@ class Run:
         self.source, self.settings, self.pace = source, settings, pace
         self.kind = "descent" if settings.options.descent else "exact"
         self.stage: Stage | None = None
+        self.stage_id = self.id  # handed on by a reset, which leaves the charts as they are
         self.moment: Moment | None = None
         self.record = Record(has_path=False)
         self.most_epochs: int | None = None  # if it is known beforehand
@@ -121,9 +124,17 @@ class Run:
             studying(table, self.settings.target, options, watcher) as study,
         ):
             if self.kind != "exact":
-                self.stage = Stage.of_study(study)
+                self.stage = self._stage_for(study)
             self.prepared.set()
             return self._fit_study(study)
+
+    def _stage_for(self, study: Study) -> Stage:
+        """An unscaled line starts from zero, which may be far from the points."""
+        descent, layout = study.options.descent, study.blueprint.layout
+        if not descent or descent.scale or descent.hidden or study.blueprint.target.classes:
+            return stage_of(study)
+        zero = Linear.of(layout, np.zeros(layout.size), study.train.frequencies)
+        return stage_of(study).starting_at(zero)
 
     def _fit_study(self, study: Study) -> Fitted:
         return fit_study(study)
@@ -173,6 +184,9 @@ class LessonRun(Run):
     @property
     def command(self) -> str:
         return f"fitline lesson {self.lesson.name}"
+
+    def _stage_for(self, study: Study) -> Stage:
+        return stage_of(study).starting_at(_line(self.lesson.start)())
 
     def _fit_study(self, study: Study) -> Fitted:
         lesson, history = self.lesson, []

@@ -14,7 +14,7 @@ from fitline.charts.network import network_chart, network_rows
 from fitline.charts.stage import Stage
 from fitline.linear import Linear
 from fitline.results.result import Result
-from fitline.results.wording import BLANK, figure
+from fitline.results.wording import figure
 from fitline.studio.record import Moment
 from fitline.studio.runs import Run
 from fitline.studio.workspace import Workspace
@@ -31,14 +31,12 @@ def training_loss(result: Result) -> float | None:
 
 
 def scene_key(workspace: Workspace) -> str | None:
-    """It changes whenever the charts themselves do, and not on a reset."""
+    """It changes whenever the charts themselves do, and so not on a reset."""
     run = workspace.selected
     if run is None or run.stage is None:
         return None
     has_reference = _needs_reference(run) and workspace.reference(run) is not None
-    return (
-        f"{id(run.stage)} {run.source.id} {run.name} {workspace.by} {workspace.log} {has_reference}"
-    )
+    return f"{run.stage_id} {workspace.view} {has_reference}"
 
 
 def _needs_reference(run: Run) -> bool:
@@ -49,9 +47,15 @@ def _needs_reference(run: Run) -> bool:
 class Scene:
     def __init__(self, workspace: Workspace, run: Run, key: str) -> None:
         self.key, self._workspace = key, workspace
-        self.run_stage = run.stage  # held, so that no other stage can take its id
-        self._by, self._log = workspace.by, workspace.log
-        self._stage = stage = _staged(run, workspace.reference(run))
+        self.stage_id = run.stage_id
+        self._by, self._log = workspace.view.by, workspace.view.log
+        stage = _staged(run, workspace.reference(run))
+        columns = stage.columns if len(stage.sample.variables) > 1 else []
+        column = workspace.view.column
+        if column not in ("", *columns):
+            column = next(iter(columns), "")
+        self.along = {"columns": columns, "column": column}
+        self._stage = stage = stage.along(column) if column else stage
         descent = run.settings.options.descent
         self._is_network = bool(descent and descent.hidden)
         self._surface = None if self._is_network else stage.surface
@@ -149,10 +153,18 @@ def readout(run: Run, moment: Moment | None) -> dict[str, Any]:
     figures = [
         ["Epoch", epoch],
         ["Batch", f"{steps:,}"],
-        ["Loss", figure(moment.loss) if moment else BLANK],
+        ["Loss", _compact(moment.loss if moment else None)],
     ]
     descent, latest = run.settings.options.descent, run.record.epochs.latest
     if descent and descent.hidden:
-        figures.append(["Validation", figure(latest.validation if latest else None)])
+        figures.append(["Validation", _compact(latest.validation if latest else None)])
     share = steps / (most * run.steps_per_epoch) if most else float(run.model is not None)
     return {"figures": figures, "share": share, "steps": steps}
+
+
+def _compact(loss: float | None) -> str:
+    """As the loss chart's axis writes it, and never wider than its place."""
+    for letter, size in (("M", 1e6), ("B", 1e9)):
+        if loss is not None and size <= loss < 999.9 * size:
+            return figure(loss / size) + letter
+    return figure(loss)

@@ -45,7 +45,7 @@ def state_view(workspace: Workspace) -> View:
         "runs": [_run_view(run) for run in workspace.runs],
         "selected": selected and selected.id,
         "speed": workspace.speed,
-        "view": {"by": workspace.by, "log": workspace.log},
+        "view": workspace.view,
         "scene": scene_key(workspace),
         "awaits_viewer": workspace.unseen is not None,
     }

@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from fitline.errors import FitlineError, quoted, suggestion
 from fitline.studio import limits
@@ -17,6 +19,13 @@ _SMALL_ROWS = 50_000
 _COLOURS = range(limits.RUNS)
 
 
+class LiveView(Struct, frozen=True):
+    by: Literal["epoch", "batch"] = "epoch"
+    log: bool = True
+    # To draw the line along: by default the most telling, and if empty, none.
+    column: str | None = None
+
+
 class Workspace:
     """One run trains at a time: starting another stops it."""
 
@@ -25,7 +34,7 @@ class Workspace:
         self.runs: list[Run] = []  # replaced, never changed, so that it can be read unlocked
         self.selected: Run | None = None
         self.speed = "ease"
-        self.by, self.log = "epoch", True  # how the loss is drawn
+        self.view = LiveView()
         self._lock = threading.RLock()
         self._count = 0
         self.unseen: Run | None = None
@@ -43,7 +52,7 @@ class Workspace:
             for run in list(self._working):
                 run.pace.abandon()
             self.runs, self.selected, self._references, self._count = [], None, [], 0
-            self.source, self.unseen = source, None
+            self.source, self.unseen, self.view = source, None, LiveView()
             self.speed = "ease" if source.profile.rows <= _SMALL_ROWS else "full"
 
     def open_lesson(self, name: str) -> None:
@@ -56,7 +65,7 @@ class Workspace:
                 self.open(Source.read(File.of_lesson(lesson), {}, lesson))
             for earlier in [run for run in self.runs if isinstance(run, LessonRun)]:
                 self._remove(earlier)
-            self.by = "epoch" if lesson.epochs > 10 else "batch"
+            self.view = LiveView("epoch" if lesson.epochs > 10 else "batch")
             batch_size = -(-self.table.profile.rows // lesson.steps_per_epoch)
             keywords = {"epochs": lesson.epochs, "batch_size": batch_size, "no_scale": True}
             settings = Settings(lesson.target, {"optimizer": "sgd", **keywords})
@@ -136,7 +145,7 @@ class Workspace:
 
     def _restart(self, old: Run, paused: bool) -> None:
         run = type(old)(old.source, old.settings, old.name, old.colour, Pace(self.speed, paused))
-        run.stage = old.stage
+        run.stage, run.stage_id = old.stage, old.stage_id
         old.pace.abandon()
         self._stop_others()
         self.runs, self.selected = [run if each is old else each for each in self.runs], run

@@ -2,6 +2,7 @@
 
 import { fill, h, problem } from "./dom.js";
 
+const ERRORS_ONLY = 1;
 const library = import("../vega.js");
 const views = new Map();
 
@@ -31,7 +32,8 @@ export async function draw(box, spec) {
   if (!box.isConnected) return null;
   const [width, height] = [box.clientWidth || 400, box.clientHeight || 300];
   const tooltip = { theme: document.documentElement.dataset.theme };
-  const options = { actions: false, renderer: "canvas", tooltip };
+  // A live chart starts with no rows, which Vega would warn of.
+  const options = { actions: false, renderer: "canvas", tooltip, logLevel: ERRORS_ONLY };
   const { view } = await window.vegaEmbed(box, { ...spec, width, height }, options);
   box.dataset.size = `${width} ${height}`;
   views.set(box, view);
@@ -45,14 +47,12 @@ export function figure(chart, tools) {
   const boxes = chart.panels.map(({ height }) =>
     h("div.plot", { style: `--height: ${height}px`, role: "img", "aria-label": `Chart: ${chart.title}` }),
   );
-  const panels = chart.panels.map(({ title, caption }, i) =>
-    h("div", several && [title && h("h3", title), caption && h("p.hint", caption)], boxes[i]),
-  );
+  const panel = ({ title, caption }, i) => h("div", title && h("h3", title), caption && h("p.hint", caption), boxes[i]);
   const node = h(
     "figure.card",
     { "data-chart": chart.name },
     h("div.heading", h("h2", chart.title), tools),
-    h(several ? "div.multiples" : "div", panels),
+    several ? h("div.multiples", chart.panels.map(panel)) : boxes,
     chart.caption && h("figcaption", chart.caption),
   );
   node.classList.toggle("wide", several);

@@ -23,10 +23,9 @@ function chance({ name, share, text }) {
   return h("div.chance", h("bdi", name), h("progress", { value: share, "aria-label": name }), h("span", text));
 }
 
-function answer({ problem: message, target, value, interval, chances, note }) {
+function answer({ problem: message, value, interval, chances, note }) {
   if (message) return problem(message);
   return [
-    h("h2", "Predicted ", h("bdi", target)),
     h("p.value", { id: "prediction" }, value),
     interval && h("p.interval", { id: "interval" }, h("strong", interval.range), h("span.hint", interval.meaning)),
     chances.map(chance),
@@ -57,28 +56,32 @@ function fileCard(run) {
   return card("Predict a whole file", zone, input, error);
 }
 
-function levelField() {
-  const option = (n) => h("option", { value: n / 100, selected: n / 100 === level }, `${n}%`);
-  const oninput = ({ target }) => (level = Number(target.value));
-  return h("label.field", h("span", "Interval"), h("select", { oninput }, LEVELS.map(option)));
+function levelPicker(onChange) {
+  const option = (n) => h("option", { value: n / 100, selected: n / 100 === level }, `${n}% interval`);
+  function onchange({ target }) {
+    level = Number(target.value);
+    onChange();
+  }
+  return h("select.picker", { "aria-label": "Interval", onchange }, LEVELS.map(option));
 }
 
 export const showPredict = modelView("predict", (run, results) => {
   if (typedFor !== state.table) [typed, typedFor] = [new Map(), state.table];
   const fields = results.inputs.map(field);
-  const output = h("div.card.answer", { "aria-live": "polite" });
+  const output = h("div", { id: "answer", "aria-live": "polite" });
   async function ask(event) {
     if (event?.type === "submit") event.preventDefault();
     const values = Object.fromEntries(fields.map(({ name, input }) => [name, input.value]));
     const asked = post(`runs/${run.id}/predict`, { values, level }).then((response) => response.json());
     fill(output, answer(await newest(asked).catch(({ message }) => ({ problem: message }))));
   }
-  const form = h("form.fields", { oninput: ask, onsubmit: ask }, fields.map((f) => f.row), results.has_interval && levelField());
+  const form = h("form.fields", { oninput: ask, onsubmit: ask }, fields.map((f) => f.row));
+  const heading = h("div.heading", h("h2", "Predicted ", h("bdi", results.target)), results.has_interval && levelPicker(ask));
   const title = h("div", h("h2", "Try values of your own"), h("p.hint", results.title));
   fill(
     byId("predict"),
     h("div.title", title, runPicker("predict-run")),
-    h("div.asking", h("div.card", form), output),
+    h("div.asking", h("div.card", form), h("div.card.answer", heading, output)),
     fileCard(run),
   );
   ask();

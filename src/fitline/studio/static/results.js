@@ -48,18 +48,21 @@ function effectPicker(run, columns) {
   return picker;
 }
 
-async function addCharts(grid, run, { inputs }) {
+/** The first two charts stand above the tables. */
+async function addCharts(leading, rest, run, { inputs }) {
   const columns = inputs.map((input) => input.name);
   const tools = (chart) => chart.name === "effect" && columns.length > 1 && effectPicker(run, columns);
   try {
-    await showCharts(grid, await get(`runs/${run.id}/charts`, { theme: theme() }), tools);
+    const charts = await get(`runs/${run.id}/charts`, { theme: theme() });
+    await showCharts(leading, charts.slice(0, 2), tools);
+    await showCharts(rest, charts.slice(2), tools);
   } catch (error) {
-    fill(grid, problem(error.message));
+    fill(leading, problem(error.message));
   }
 }
 
 export const showResults = modelView("results", (run, results) => {
-  const grid = h("div.charts");
+  const [leading, rest] = [h("div.charts.leading"), h("div.charts")];
   const actions = [
     runPicker("results-run"),
     downloadButton(run, "model.json", "Model"),
@@ -69,12 +72,13 @@ export const showResults = modelView("results", (run, results) => {
     byId("results"),
     h("div.title", h("div", h("h2", results.title), h("p.hint", results.extent)), h("div.row", actions)),
     h("dl.tiles", results.tiles.map(tile)),
+    leading,
     results.equation && card("Equation", h("p.equation", results.equation)),
     results.tables.map((table) => card(table.title, textTable(table), table.footnote && h("p.hint", table.footnote))),
     results.notes.length > 0 && card("Notes", noteList(results.notes)),
     commandCard(results),
     results.script && card("The lesson's script", h("pre", { tabindex: 0 }, results.script)),
-    grid,
+    rest,
   );
-  addCharts(grid, run, results);
+  addCharts(leading, rest, run, results);
 });

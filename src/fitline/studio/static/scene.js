@@ -6,6 +6,7 @@ import { act, get, state } from "./server.js";
 import { openTab } from "./tabs.js";
 import { theme } from "./theme.js";
 
+const ROOM_MILLISECONDS = 700;
 const [sceneChanged, newest] = [changes(), latestOnly()];
 let latest = { scene: null, data: {} }; // every dataset of the scene, by chart
 let shown = { scene: null, charts: [] };
@@ -34,10 +35,21 @@ function drawSoon() {
   });
 }
 
-async function update({ name, view, drawn }) {
+async function update(chart) {
+  const { name, view, drawn } = chart;
   const fresh = Object.entries(latest.data[name] ?? {}).filter(([set, rows]) => drawn[set] !== rows);
+  if (!fresh.length) return;
+  const isFirst = !Object.keys(drawn).length;
   for (const [set, rows] of fresh) view.data(set, (drawn[set] = rows));
-  if (fresh.length) await view.runAsync();
+  await view.runAsync();
+  // New rows can bring wider labels. Making room costs a second drawing, so it is done seldom.
+  if (isFirst) await view.resize().runAsync();
+  else if (name !== "fit") chart.timer ??= setTimeout(makeRoom, ROOM_MILLISECONDS, chart);
+}
+
+function makeRoom(chart) {
+  chart.timer = null;
+  if (shown.charts.includes(chart)) chart.view.resize().runAsync();
 }
 
 function showReadout({ figures, share }) {
@@ -51,13 +63,22 @@ function showReadout({ figures, share }) {
   byId("progress").style.transform = `scaleX(${share})`;
 }
 
+const changeView = (part) => act("view", { ...state.view, ...part });
+
+function columnPicker({ columns, column }) {
+  const option = (value, text) => h("option", { value, selected: value === column }, text);
+  const onchange = ({ target }) => changeView({ column: target.value });
+  const choices = [...columns.map((name) => option(name, `Along ${name}`)), option("", "Predicted against actual")];
+  return columns.length > 0 && h("select.picker", { id: "along", "aria-label": "What to draw", onchange }, choices);
+}
+
 function lossTools() {
   const { by, log } = state.view;
   const radio = (value, text) => {
-    const onchange = () => act("view", { by: value, log });
+    const onchange = () => changeView({ by: value });
     return h("label", h("input", { type: "radio", name: "by", id: `by-${value}`, checked: by === value, onchange }), text);
   };
-  const onchange = () => act("view", { by, log: !log });
+  const onchange = () => changeView({ log: !log });
   return [
     h("div.segments.small", { role: "radiogroup", "aria-label": "Loss by" }, radio("epoch", "Epoch"), radio("batch", "Batch")),
     h("div.segments.small", h("label", h("input", { type: "checkbox", id: "log-axis", checked: log, onchange }), "Log")),
@@ -65,8 +86,9 @@ function lossTools() {
 }
 
 async function rebuild() {
-  const { scene, charts } = await newest(get("scene", { theme: theme() }));
-  const figures = charts.map((chart) => figure(chart, chart.name === "loss" && lossTools()));
+  const { scene, charts, along } = await newest(get("scene", { theme: theme() }));
+  const tools = { fit: () => columnPicker(along), loss: lossTools };
+  const figures = charts.map((chart) => figure(chart, tools[chart.name]?.()));
   const focused = byId("scene").contains(document.activeElement) && document.activeElement.id;
   const built = (shown = { scene, charts: [] });
   fill(byId("scene"), figures.map(({ node }) => node));
