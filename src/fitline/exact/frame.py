@@ -67,7 +67,9 @@ class Frame:
         """(positions, outputs): each column's product with `values`. It transposes `outputs`."""
         sums = np.empty((len(values), self.layout.size))
         sums[:, 0] = values.sum(axis=1)
-        sums[:, self.layout.number_span] = values @ block.numbers
+        # Only `dot` lets other threads run while it works, but it would copy a strided matrix.
+        product = np.dot if block.numbers.flags.forc else np.matmul
+        sums[:, self.layout.number_span] = product(values, block.numbers)
         sums[:, self.layout.number_span] -= sums[:, :1] * self.basis.centre[:-1]
         for category, span in enumerate(self.layout.level_spans):
             codes = np.ascontiguousarray(block.codes[:, category])

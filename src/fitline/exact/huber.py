@@ -12,7 +12,6 @@ from fitline.exact.medians import Histogram
 from fitline.exact.newton import Newton
 from fitline.exact.problem import Problem
 from fitline.exact.reweighted import Curvature, Search
-from fitline.exact.steps import SmoothSteps
 from fitline.linear import Linear
 
 SCALES = 1.345  # in the threshold
@@ -43,13 +42,13 @@ class _Huber:
     def _thresholds(self, tile: Block) -> losses.Numbers:
         return self.threshold if tile.weights is None else self.threshold / np.sqrt(tile.weights)
 
-    def rows(self, outputs: Floats, tile: Block) -> tuple[Floats, Floats]:
+    def rows(self, outputs: Floats, tile: Block) -> tuple[Floats, Floats, None]:
         """The second slopes are the outliers' alone: those that grow with the threshold."""
         residuals, thresholds = outputs[0] - tile.target, self._thresholds(tile)
         slopes = np.empty((2, len(tile)))
         slopes[0] = losses.huber_slope(residuals, thresholds)
         np.multiply(slopes[0], slopes[0] != residuals, out=slopes[1])
-        return losses.huber(residuals, thresholds), slopes
+        return losses.huber(residuals, thresholds), slopes, None
 
     def curvatures(self, outputs: Floats, tile: Block) -> Iterator[Floats]:
         weights = losses.huber_weight(outputs[0] - tile.target, self._thresholds(tile))
@@ -122,9 +121,9 @@ class HuberFit:
         self._last, self.threshold = (old, gap), max(old - gap / slope, min(old / 10, old + gap))
         self._set(threshold=self.threshold)
         outliers = newton.reading.gradient[:, 1:] / newton.problem.moments.weight
-        assert isinstance(newton.steps, SmoothSteps)
         gradient = newton.gradient + (self.threshold / old - 1) * outliers
-        yield from newton.begin(newton.point + newton.steps.step(newton.point, gradient))
+        step = newton.steps.step(newton.problem, newton.point, gradient)
+        yield from newton.begin(newton.point + step)
 
     @property
     def outliers(self) -> int:

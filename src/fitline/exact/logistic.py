@@ -9,22 +9,22 @@ import numpy as np
 
 from fitline import losses
 from fitline.block import Block, Floats, Layout, Mask
+from fitline.exact.inverses import can_couple
+from fitline.exact.moments import Moments
 from fitline.exact.newton import Newton
 from fitline.exact.problem import Problem
 from fitline.exact.reweighted import Curvature, Rows
-
-# Past this many coefficients, softmax's whole Hessian is too large to factor again and again.
-COUPLED_COEFFICIENTS = 2_000
 
 
 @dataclass(frozen=True)
 class Logistic:
     """One output: the log-odds of the later class."""
 
-    def rows(self, outputs: Floats, tile: Block) -> tuple[Floats, Floats]:
+    def rows(self, outputs: Floats, tile: Block) -> tuple[Floats, Floats, Floats]:
         each = losses.logistic(outputs[0], tile.target)
         # A slope's size is the chance of the wrong class, which the loss gives even when tiny.
-        return each, (np.expm1(-each) * (2 * tile.target - 1))[None]
+        wrong = -np.expm1(-each)
+        return each, (wrong * (1 - 2 * tile.target))[None], wrong * (1 - wrong)
 
     def curvatures(self, outputs: Floats, tile: Block) -> Iterator[Floats]:
         yield losses.logistic_curvature(outputs[0])
@@ -39,11 +39,14 @@ class Softmax:
 
     is_coupled: bool  # whether the Hessian has a matrix for each pair of classes, or for each one
 
-    def rows(self, outputs: Floats, tile: Block) -> tuple[Floats, Floats]:
+    def rows(self, outputs: Floats, tile: Block) -> tuple[Floats, Floats, Floats]:
         totals = losses.log_totals(outputs.T)[:, 0]
         is_target = tile.target == np.arange(len(outputs))[:, None]
         own = outputs[tile.target.astype(np.intp), np.arange(len(tile))]
-        return losses.softmax_loss(totals, own), losses.softmax_slope(totals, outputs, is_target)
+        slopes = losses.softmax_slope(totals, outputs, is_target)
+        chances = slopes + is_target
+        bends = 1 - np.einsum("kr,kr->r", chances, chances)
+        return losses.softmax_loss(totals, own), slopes, bends
 
     def curvatures(self, outputs: Floats, tile: Block) -> Iterator[Floats]:
         return self.weights(losses.softmax(outputs.T).T)
@@ -62,10 +65,6 @@ def derivatives(outputs: Floats, target: Floats) -> tuple[Floats, Floats]:
     return losses.logistic_slope(outputs, target), losses.logistic_curvature(outputs)
 
 
-def can_couple(layout: Layout, classes: int) -> bool:
-    return classes == 2 or (classes - 1) * layout.size <= COUPLED_COEFFICIENTS
-
-
 def count_classes(rows: Rows, layout: Layout, groups: int, classes: int) -> Floats:
     """(groups, positions, classes): each class's weight, in all (position 0) and in each level."""
     return rows.fold(partial(_count_block, layout, groups, classes), np.add, "Counting")
@@ -82,6 +81,11 @@ def _count_block(layout: Layout, groups: int, classes: int, block: Block) -> Flo
     return counts.reshape(layout.size, groups, classes).swapaxes(0, 1)
 
 
+def one_row(moments: Moments) -> float:
+    """A row's share of the whole, with weights taken as counts of rows, within reason."""
+    return min(max(1 / moments.weight, 1e-7), 0.1)
+
+
 def from_null_model(problem: Problem, totals: Floats) -> Newton:
     """A fit that starts from the classes' shares, where the moments give the curvature.
 
@@ -92,7 +96,7 @@ def from_null_model(problem: Problem, totals: Floats) -> Newton:
     shares = np.full(classes, 1 / classes)
     if frame.layout.intercept:
         seen = totals / totals.sum()
-        shares = seen + (totals == 0) / (2 * problem.moments.rows)
+        shares = seen + (totals == 0) * one_row(problem.moments) / 2
         shares /= shares.sum()
         if not totals.all():
             tilt = np.outer(_column_means(problem), seen - shares)
@@ -102,10 +106,10 @@ def from_null_model(problem: Problem, totals: Floats) -> Newton:
         point[0] = np.log(shares[1] / shares[0])
         curvature = Curvature.even(frame, problem.moments, float(shares.prod()))
         return Newton(problem, Logistic(), point, curvature)
-    loss = Softmax(can_couple(frame.layout, classes))
+    loss = Softmax(can_couple(frame.layout.size, classes))
     point[0] = np.log(shares) - np.log(shares).mean()
     curvature = Curvature.even(frame, problem.moments, np.array(list(loss.weights(shares))))
-    return Newton(problem, loss, point, curvature, loss.is_coupled)
+    return Newton(problem, loss, point, curvature)
 
 
 def _column_means(problem: Problem) -> Floats:

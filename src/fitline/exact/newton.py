@@ -1,18 +1,20 @@
-"""Minimizes a convex problem in few passes, paying for a new curvature only when that saves some."""
+"""Minimizes a convex problem in few passes, measuring its curvature only when that saves some."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from fitline.block import Floats
+from fitline.block import Block, Floats
 from fitline.exact.problem import Problem
-from fitline.exact.reweighted import Curvature, Loss, Probe, Reading, Search
+from fitline.exact.reweighted import Curvature, HeldRows, Loss, Probe, Reading, Search, run
 from fitline.exact.steps import SmoothSteps, SparseSteps
 from fitline.linear import Linear
+from fitline.passes.runner import no_progress
 
 MOST_PASSES = 500
 _MOST_SHORTENINGS = 40
+_REHEARSED_STEPS = 8
 _ENOUGH_DESCENT = 1e-4
 # Under this share of the loss, the gradients tell its change better than its values do.
 _FAINT_CHANGE = 1e-6
@@ -27,10 +29,9 @@ class Newton:
         loss: Loss,
         point: Floats,
         curvature: Curvature | None,
-        is_exact: bool = True,
     ) -> None:
         """`curvature` is a guess at the mean Hessian. Without one, the first pass measures it."""
-        self.problem, self.loss, self.is_exact = problem, loss, is_exact
+        self.problem, self.loss = problem, loss
         self.point: Floats = point * problem.free[:, None]
         self.unit = 1.0  # a large change in an output
         self.passes = self.age = 0  # the age is the steps since the curvature was measured
@@ -50,11 +51,24 @@ class Newton:
         """Start from where a fit of much the same rows ended."""
         self.point = other.solution * self.problem.free[:, None]
         self._adopt(other.steps.curvature)
+        self._bend = other._bend
+
+    def rehearse(self, sample: Block) -> None:
+        """Take the first steps on a sample of the training rows, which costs no pass."""
+        problem, rows = self.problem, HeldRows([sample], no_progress)
+        weight = len(sample) if sample.weights is None else float(sample.weights.sum())
+        self.problem = replace(problem, sample_weight=weight)
+        run(rows, problem.frame, [self._rehearsal(math.sqrt(self.point.size / len(sample)))], "")
+        self.problem, self.point, self.age = problem, self.point + self.length * self.step, 0
+
+    def _rehearsal(self, noise: float) -> Search[None]:
+        yield from self.begin()
+        while self.decrement > noise and self.passes < _REHEARSED_STEPS:
+            yield from self.advance(is_curved=False)
 
     def follow(self, alpha: float) -> None:
         """Go on to another strength of penalty, which needs no new reading."""
         self.problem = replace(self.problem, alpha=alpha)
-        self.steps.follow(self.problem)
         self.passes, self.rate, self.is_stuck = 0, 0.0, False
         self._plan()
 
@@ -118,11 +132,11 @@ class Newton:
 
     def _gradient(self, reading: Reading) -> Floats:
         sums = reading.gradient[:, : self.point.shape[1]]
-        return (sums / self.problem.moments.weight + self.problem.tilt) * self.problem.free[:, None]
+        return (sums / self.problem.weight + self.problem.tilt) * self.problem.free[:, None]
 
     def _change(self, step: Floats, reading: Reading) -> float:
         """What a step did to the objective."""
-        change = (reading.loss - self.reading.loss) / self.problem.moments.weight
+        change = (reading.loss - self.reading.loss) / self.problem.weight
         change += float(np.sum(self.problem.tilt * step))
         if abs(reading.loss - self.reading.loss) <= _FAINT_CHANGE * self.reading.loss:
             change = float(np.vdot(self.gradient + self._gradient(reading), step)) / 2
@@ -132,19 +146,24 @@ class Newton:
         self.point, self.reading, self.gradient = point, reading, self._gradient(reading)
         self.is_fresh, self.age = reading.curvature is not None, self.age + 1
         if reading.curvature is not None:
-            self._adopt(reading.curvature.times(1 / self.problem.moments.weight))
+            self._adopt(reading.curvature.times(1 / self.problem.weight))
+        bend = reading.bend / self.problem.weight
+        self._bend = self._bend or bend
+        if bend > 0 and not self.is_fresh:
+            self.steps.growth = max(bend / self._bend, 0.05)
         self._plan()
 
     def _adopt(self, curvature: Curvature) -> None:
         self.steps: SmoothSteps | SparseSteps = (
-            SparseSteps(self.problem, curvature)
+            SparseSteps(curvature)
             if self.problem.l1_ratio
-            else SmoothSteps(self.problem, curvature, self.point.shape[1], self.is_exact)
+            else SmoothSteps(self.problem, curvature, self.point.shape[1])
         )
         self.age, self._is_blind = 0, False
+        self._bend = 0.0  # the size of the curvature when it was measured, once known
 
     def _plan(self) -> None:
-        problem, step = self.problem, self.steps.step(self.point, self.gradient)
+        problem, step = self.problem, self.steps.step(self.problem, self.point, self.gradient)
         self.step, self.size = step, float(np.abs(step * problem.scales).max())
         slope = np.vdot(self.gradient, step) + problem.penalty_change(self.point, step)
         slope -= np.vdot(problem.ridge * step, step) / 2

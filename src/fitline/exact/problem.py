@@ -20,8 +20,10 @@ class Problem:
     scales: Floats  # (positions, 1): what standardizes each coefficient
     alpha: float = 0.0
     l1_ratio: float = 0.0
+    is_on_path: bool = False  # whether other strengths will follow
     held: int | None = None  # a group whose loss is measured on the way
     tilt: Floats | float = 0.0  # added to the gradient of the mean loss
+    sample_weight: float | None = None  # if passes see only a sample of the rows
 
     @staticmethod
     def of(
@@ -40,6 +42,10 @@ class Problem:
             spreads = np.sqrt(np.where(varies, moments.variances[:-1], squares))
             scales[layout.number_span, 0] = np.where(spreads > 0, spreads, 1)[layout.number_span]
         return Problem(frame, train, moments, free, scales)
+
+    @property
+    def weight(self) -> float:
+        return self.sample_weight or self.moments.weight
 
     @cached_property
     def _penalized(self) -> Floats:

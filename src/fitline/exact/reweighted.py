@@ -46,8 +46,11 @@ class HeldRows:
 class Loss(Protocol):
     """Its arguments are a tile and that tile's outputs, as (outputs, rows). It must pickle."""
 
-    def rows(self, outputs: Floats, tile: Block) -> tuple[Floats, Floats]:
-        """Each row's loss and its slopes, before weights. Further slopes are summed alike."""
+    def rows(self, outputs: Floats, tile: Block) -> tuple[Floats, Floats, Floats | None]:
+        """Each row's loss, its slopes and, if that is telling, the size of its curvature.
+
+        All are before weights. Any slopes beyond the outputs' own are summed alike.
+        """
 
     def curvatures(self, outputs: Floats, tile: Block) -> Iterable[Floats]:
         """The rows' weights in each of the matrices that make up the Hessian."""
@@ -102,6 +105,7 @@ class Reading:
 
     loss: float
     held_loss: float
+    bend: float  # grows in proportion to the curvature, or is 0
     gradient: Floats  # (positions, slopes)
     curvature: Curvature | None
     tally: Any
@@ -173,10 +177,10 @@ def _read_tile(frame: Frame, probes: list[Probe], points: Floats, tile: Block) -
 def _by_row(frame: Frame, probe: Probe, outputs: Floats, tile: Block) -> Reading:
     """A reading whose gradient still holds each row's slopes."""
     members = members_of(tile, probe.train)
-    losses, slopes = probe.loss.rows(outputs, tile)
+    losses, slopes, bends = probe.loss.rows(outputs, tile)
     held_loss, weights = 0.0, tile.weights
     if probe.held is not None:
-        held_loss = float(losses @ _weights(tile, tile.groups == probe.held))
+        held_loss = float(np.dot(losses, _weights(tile, tile.groups == probe.held)))
     if members is not None:
         weights = _weights(tile, members)
     if weights is not None:
@@ -185,8 +189,13 @@ def _by_row(frame: Frame, probe: Probe, outputs: Floats, tile: Block) -> Reading
     if probe.is_curved:
         each = (c if weights is None else c * weights for c in probe.loss.curvatures(outputs, tile))
         curvature = Curvature.of(moments_of(replace(tile, weights=c), frame.basis) for c in each)
-    loss = float(losses.sum() if weights is None else losses @ weights)
-    return Reading(loss, held_loss, slopes, curvature, probe.loss.tally(outputs, tile, members))
+    loss, bend = _total(losses, weights), 0.0 if bends is None else _total(bends, weights)
+    tally = probe.loss.tally(outputs, tile, members)
+    return Reading(loss, held_loss, bend, slopes, curvature, tally)
+
+
+def _total(values: Floats, weights: Floats | None) -> float:
+    return float(values.sum() if weights is None else np.dot(values, weights))
 
 
 def _weights(tile: Block, rows: Mask) -> Floats:

@@ -69,9 +69,9 @@ def maximize(
         mean_loss = newton.reading.loss / newton.problem.moments.weight
         is_long = newton.size > max(_LONG_STEP * newton.decrement, 1e-5)
         is_doubtful = newton.decrement < _SPENT and is_long
-        if (is_doubtful and newton.is_fresh) or mean_loss * newton.problem.moments.rows < 0.5:
-            if separation := _separation(rows, newton):
-                return separation
+        is_due = (is_doubtful and newton.is_fresh) or mean_loss * newton.problem.moments.rows < 0.5
+        if is_due and (separation := _separation(rows, newton)):
+            return separation
         is_near = newton.is_within(tolerance)
         if is_near and (newton.is_fresh or not (with_curvature or is_doubtful)):
             newton.has_converged = not is_doubtful

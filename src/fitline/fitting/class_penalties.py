@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.block import Floats
+from fitline.block import Block, Floats
 from fitline.errors import FitlineError
 from fitline.exact.frame import Frame
 from fitline.exact.lasso import lasso_alphas
@@ -22,6 +22,7 @@ from fitline.results.result import Method
 
 _TOLERANCE = 1e-10  # in the standardized coefficients
 FOLD_TOLERANCE = 1e-7
+_ROWS_TO_REHEARSE = 50  # for each coefficient
 
 
 def fit_penalized_classes(
@@ -32,10 +33,11 @@ def fit_penalized_classes(
     if not alpha and not split.folds:
         raise FitlineError("There are too few rows to pick the penalty's strength. Give --alpha.")
     folds = split.scored_folds if alpha else split.folds
-    whole = penalized_fit(study, frame, counts, None, alpha or 1.0)
-    fits = [whole, *(penalized_fit(study, frame, counts, fold, alpha or 1.0) for fold in folds)]
+    whole = penalized_fit(study, frame, counts, None, alpha)
+    fits = [whole, *(penalized_fit(study, frame, counts, fold, alpha) for fold in folds)]
     path, notes = None, []
     if alpha:
+        rehearse(study, whole)
         run(rows, frame, [finish(whole, _TOLERANCE)], "Fitting")
         for fit in fits[1:]:
             fit.borrow(whole)
@@ -65,17 +67,26 @@ def fit_penalized_classes(
 
 
 def penalized_fit(
-    study: Study, frame: Frame, counts: Floats, fold: Trial | None, alpha: float
+    study: Study, frame: Frame, counts: Floats, fold: Trial | None, alpha: float | None
 ) -> Newton:
-    """Of a fold, or of all the training rows."""
+    """Of a fold, or of all the training rows. With no `alpha`, it is to follow a path."""
     train = fold.train if fold else study.split.train
     problem = replace(
         Problem.of(frame, train, study.moments(train)),
-        alpha=alpha,
+        alpha=alpha or 1.0,
+        is_on_path=not alpha,
         l1_ratio=study.options.model.l1_share,
         held=fold.held if fold else None,
     )
     return from_null_model(problem, counts[list(train), 0].sum(axis=0))
+
+
+def rehearse(study: Study, fit: Newton) -> None:
+    """On a large table, start from the sample's answer, unless its noise would mislead."""
+    if sum(map(len, study.sample)) < study.rows_used and fit.problem.frame.mixing is None:
+        sample = Block.join(study.sample).within(fit.problem.train)
+        if len(sample) > _ROWS_TO_REHEARSE * fit.point.size:
+            fit.rehearse(sample)
 
 
 def finish(fit: Newton, tolerance: float, start: Floats | None = None) -> Search[None]:

@@ -9,13 +9,14 @@ import numpy as np
 from fitline.block import Floats
 from fitline.errors import FitlineError, counted, listed, quoted
 from fitline.exact.frame import Frame
+from fitline.exact.gathering import WHOLE_ROWS
+from fitline.exact.inverses import COUPLED_COEFFICIENTS, can_couple
 from fitline.exact.least_squares import contrasts
 from fitline.exact.logistic import (
-    COUPLED_COEFFICIENTS,
-    can_couple,
     count_classes,
     derivatives,
     from_null_model,
+    one_row,
 )
 from fitline.exact.newton import Newton
 from fitline.exact.reweighted import Rows, run
@@ -27,20 +28,21 @@ from fitline.fitting.class_penalties import (
     finish,
     fit_penalized_classes,
     penalized_fit,
+    rehearse,
 )
 from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.penalties import refuse_wide_category
 from fitline.fitting.reweighting import convergence_notes, fold_problem, plain_problem, rows_of
 from fitline.fitting.robust_errors import with_robust_errors
-from fitline.fitting.squared import why_thin
+from fitline.fitting.squared import RIDGE_MUST_GAIN, why_thin
 from fitline.notes import Note
 from fitline.passes.split import Trial
 from fitline.results.diagnostics import sources_of, variance_inflation
 from fitline.results.result import Method, defined
 
-# In the standardized coefficients, before a last Newton step that squares it.
-_TOLERANCE = 1e-7
-RIDGE_MUST_GAIN = 0.05
+# In the standardized coefficients, where the curvature is last measured. It bounds the error of
+# the standard errors, and a last Newton step squares it for the estimates.
+_TOLERANCE, _SMALL_TABLE_TOLERANCE = 1e-6, 1e-9
 _HEAD_ROWS = 300
 _MOST_SOFTMAX_CELLS = 10_000_000  # the classes times the square of the terms
 
@@ -91,7 +93,9 @@ class _Likelihood:
         if obstacle := self._obstacle():
             return self._ridge_instead(obstacle)
         whole = from_null_model(plain_problem(study), self._counts(study.split.train)[0])
-        search = maximize(self.rows, whole, _TOLERANCE, with_curvature=True)
+        rehearse(study, whole)
+        tolerance = _TOLERANCE if study.rows_used > WHOLE_ROWS else _SMALL_TABLE_TOLERANCE
+        search = maximize(self.rows, whole, tolerance, with_curvature=True)
         if separation := run(self.rows, whole.problem.frame, [search], "Fitting")[0]:
             return self._ridge_instead(_separation_note(study, separation))
         thin = why_thin(study)
@@ -111,7 +115,7 @@ class _Likelihood:
             absent = listed(name for name, count in zip(names, counts[0], strict=True) if not count)
             message = f"No training row is of the class {absent}, so no finite estimate exists."
             return Note("separation", study.blueprint.target.column, message)
-        if not can_couple(layout, len(names)):
+        if not can_couple(layout.size, len(names)):
             message = (
                 f"{len(names)} classes and {layout.size:,} terms make over "
                 f"{COUPLED_COEFFICIENTS:,} coefficients, the most that softmax takes unpenalized."
@@ -145,11 +149,11 @@ class _Likelihood:
                 else "use --penalty ridge, which has no standard errors"
             )
             raise FitlineError(f"{obstacle.message} Leave columns out with --drop, or {remedy}.")
-        alpha = None if study.split.folds else 1 / study.train.rows
+        alpha = None if study.split.folds else one_row(study.train)
         ridge = fit_penalized_classes(study, self.rows, self.counts, alpha)
         message = f"{obstacle.message} So this fit has a ridge penalty, and no p-values."
         if alpha:
-            message += " With no folds to pick its strength, alpha is 1 over the rows."
+            message += f" With no folds to pick its strength, it is a light {alpha:.3g}."
         message += " --penalty none refuses instead."
         return replace(ridge, notes=[replace(obstacle, message=message), *ridge.notes])
 
@@ -167,7 +171,7 @@ class _Likelihood:
         fits = {fold: fits[fold] for fold, split in zip(fits, found, strict=True) if not split}
         frame = Frame.of(study.train)
         ridges = {
-            fold: penalized_fit(study, frame, self.counts, fold, 1 / study.moments(fold.train).rows)
+            fold: penalized_fit(study, frame, self.counts, fold, one_row(study.moments(fold.train)))
             for fold in folds
             if fold not in fits
         }
@@ -192,7 +196,7 @@ class _Likelihood:
     def _report(self, whole: Newton, folds: list[Newton]) -> Estimate:
         study, plain = self.study, self.study.least_squares
         assert isinstance(whole.steps, SmoothSteps)
-        covariance = whole.steps.covariance() if whole.has_converged else None
+        covariance = whole.steps.covariance(whole.problem) if whole.has_converged else None
         converged = [fit.has_converged for fit in folds]
         estimate = Estimate(
             whole.linear(),
@@ -278,7 +282,7 @@ def _fold_notes(folds: list[Newton]) -> Iterator[Note]:
     if count := sum(bool(fit.problem.alpha) for fit in folds):
         message = (
             f"In {count} of {counted(len(folds), 'fold')} the terms separate the classes, so there "
-            "the held-out scores are of a ridge fit with alpha 1 over the rows. Some estimates "
+            "the held-out scores are of a fit with a light ridge penalty. Some estimates "
             "rest on very few rows: --penalty ridge steadies them."
         )
         yield Note("fold_separation", None, message)
