@@ -114,11 +114,13 @@ class HuberFit:
 
     def _move_threshold(self, gap: float) -> Search[None]:
         """By the secant method, taking the line along to where it should then be."""
-        newton, old, slope = self.newton, self.threshold, -1.0
-        if self._last and self._last[0] != old:
-            slope = (gap - self._last[1]) / (old - self._last[0])
-            slope = min(slope, -0.1) if slope < 0 else -0.5
-        self._last, self.threshold = (old, gap), max(old - gap / slope, min(old / 10, old + gap))
+        newton, old, move = self.newton, self.threshold, gap
+        if self._last and (last_move := old - self._last[0]):
+            slope = (gap - self._last[1]) / last_move
+            # The gap is only piecewise straight, so long moves are worked up to.
+            most = max(4 * abs(gap), 2 * abs(last_move))
+            move = math.copysign(min(abs(gap / slope), most) if slope < 0 else most / 2, gap)
+        self._last, self.threshold = (old, gap), max(old + move, min(old / 10, old + gap))
         self._set(threshold=self.threshold)
         outliers = newton.reading.gradient[:, 1:] / newton.problem.moments.weight
         gradient = newton.gradient + (self.threshold / old - 1) * outliers

@@ -8,7 +8,7 @@ import numpy as np
 from fitline.block import Floats, Integers
 from fitline.exact.problem import Problem
 from fitline.exact.reweighted import Curvature
-from fitline.exact.ridge import _spectrum as spectrum
+from fitline.exact.ridge import spectrum
 from fitline.exact.whitening import whiten
 
 # Past this many coefficients, softmax's whole Hessian is too large to factor again and again.
@@ -96,6 +96,7 @@ class Factored:
             matrix = matrix - hessian.links.T @ self._means
         scales = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
         whitener, kept = whiten(matrix * scales * scales[:, None], _LEAST_PIVOT)
+        self.is_singular = not kept.all()
         self._root = whitener * kept * scales[:, None]
 
     def solve(self, problem: Problem, growth: float, vector: Floats) -> Floats:
@@ -109,7 +110,7 @@ class Factored:
         return solved / (self._growth if problem.alpha else growth)
 
     def parts(self, size: int) -> tuple[Floats, Floats]:
-        """The inverse, as a factor (outputs, positions, any) and a diagonal (outputs, positions)."""
+        """The inverse, as a factor of (outputs, positions, any), and a diagonal to add."""
         contrasts, positions, rank = (
             self._hessian.contrasts,
             self._hessian.positions,
@@ -137,7 +138,8 @@ class Spectral:
         corner = np.linalg.pinv(matrix[:first, :first], hermitian=True)
         leaning = corner @ matrix[:first, first:]
         gram = matrix[first:, first:] - matrix[first:, :first] @ leaning
-        return corner, leaning, *spectrum(gram, self._rank)
+        values, vectors = spectrum(gram, self._rank)
+        return corner, leaning, values, vectors
 
     def solve(self, problem: Problem, growth: float, vector: Floats) -> Floats:
         corner, leaning, values, vectors = self._parts

@@ -77,7 +77,8 @@ def _count_block(layout: Layout, groups: int, classes: int, block: Block) -> Flo
     counts[0] = np.bincount(cells, block.weights, groups * classes)
     for category, span in enumerate(layout.level_spans):
         keys = block.codes[:, category] * (groups * classes) + cells
-        counts[span].flat = np.bincount(keys, block.weights, counts[span].size)
+        found = np.bincount(keys, block.weights, counts[span].size)
+        counts[span] = found.reshape(-1, groups * classes)
     return counts.reshape(layout.size, groups, classes).swapaxes(0, 1)
 
 

@@ -49,7 +49,8 @@ class Histogram:
         gaps = (
             self._gap(0, m - below) if m >= below else -self._gap(1, below - 1 - m) for m in middles
         )
-        return max(self.guess + sum(gaps) / 2, 0.0)
+        # A median far under the guess is lost in its bin, so go down to it by stages.
+        return max(self.guess + sum(gaps) / 2, self.guess / 2**_BITS)
 
     def _gap(self, side: int, rank: int) -> float:
         """Of the value that has this many between it and the guess."""

@@ -38,6 +38,7 @@ class Newton:
         self.rate, self.length = 1.0, 1.0  # how the last step shrank the next, and its own share
         self.is_fresh = self.is_stuck = self.has_converged = False
         self._is_blind = curvature is None
+        self._bend: float = 0.0  # the size of the curvature when it was measured, once known
         if curvature is not None:
             self._adopt(curvature)
 
@@ -160,7 +161,7 @@ class Newton:
             else SmoothSteps(self.problem, curvature, self.point.shape[1])
         )
         self.age, self._is_blind = 0, False
-        self._bend = 0.0  # the size of the curvature when it was measured, once known
+        self._bend = 0.0
 
     def _plan(self) -> None:
         problem, step = self.problem, self.steps.step(self.problem, self.point, self.gradient)

@@ -179,8 +179,8 @@ def _by_row(frame: Frame, probe: Probe, outputs: Floats, tile: Block) -> Reading
     members = members_of(tile, probe.train)
     losses, slopes, bends = probe.loss.rows(outputs, tile)
     held_loss, weights = 0.0, tile.weights
-    if probe.held is not None:
-        held_loss = float(np.dot(losses, _weights(tile, tile.groups == probe.held)))
+    if probe.held is not None and tile.groups is not None:
+        held_loss = float(np.dot(losses, _weights(tile, np.equal(tile.groups, probe.held))))
     if members is not None:
         weights = _weights(tile, members)
     if weights is not None:

@@ -18,6 +18,7 @@ from fitline.exact.reweighted import Rows, Search, tiles
 _SPENT = 3e-5
 _LONG_STEP = 100.0  # as a multiple of its decrement
 _LEVEL = 1e-7  # a margin that falls by under this share of the largest rise has not moved
+_ROUNDING = 1e-13
 _CERTAIN = 30.0  # a row with this margin no longer counts in float64
 
 
@@ -41,7 +42,7 @@ def dividing_numbers(rows: Rows, head: Block, train: tuple[int, ...], classes: i
     """
     if not _divides(_ranges(train, classes, head)).any():
         return np.empty(0, dtype=np.intp)
-    ranges = rows.fold(partial(_ranges, train, classes), np.maximum, "Fitting")
+    ranges = rows.fold(partial(_ranges, train, classes), _greater, "Fitting")
     varies = ranges.max(axis=1).sum(axis=0) > 0
     return 1 + np.flatnonzero(_divides(ranges) & varies)
 
@@ -54,6 +55,10 @@ def _ranges(train: tuple[int, ...], classes: int, block: Block) -> Floats:
     return np.array(ends).swapaxes(0, 1)
 
 
+def _greater(a: Floats, b: Floats) -> Floats:
+    return np.maximum(a, b)
+
+
 def _divides(ranges: Floats) -> Integers:
     others = (np.delete(ranges, k, axis=1).max(axis=1) for k in range(ranges.shape[1]))
     gaps = [ranges[:, k] + other[::-1] for k, other in enumerate(others)]
@@ -64,13 +69,14 @@ def maximize(
     rows: Rows, newton: Newton, tolerance: float, with_curvature: bool
 ) -> Search[Separation | None]:
     """Converge, if asked with the curvature of the last point, or else find why it cannot."""
+    falls: list[float] = []
     yield from newton.begin()
     while newton.can_go_on:
         mean_loss = newton.reading.loss / newton.problem.moments.weight
         is_long = newton.size > max(_LONG_STEP * newton.decrement, 1e-5)
         is_doubtful = newton.decrement < _SPENT and is_long
         is_due = (is_doubtful and newton.is_fresh) or mean_loss * newton.problem.moments.rows < 0.5
-        if is_due and (separation := _separation(rows, newton)):
+        if is_due and (separation := _separation(rows, newton, falls)):
             return separation
         is_near = newton.is_within(tolerance)
         if is_near and (newton.is_fresh or not (with_curvature or is_doubtful)):
@@ -84,12 +90,16 @@ def maximize(
     return None
 
 
-def _separation(rows: Rows, newton: Newton) -> Separation | None:
+def _separation(rows: Rows, newton: Newton, falls: list[float]) -> Separation | None:
+    """`falls` gathers, from step to step, the largest fall as a share of the largest rise."""
     problem = newton.problem
     work = partial(_extremes, problem.frame, problem.train, newton.point, newton.step)
-    worst_margin, worst_fall, best_rise = rows.fold(work, np.maximum, "Fitting")
+    worst_margin, worst_fall, best_rise = rows.fold(work, _greater, "Fitting")
     is_complete = bool(worst_margin < 0)
-    if not is_complete and not (best_rise > 0.1 and worst_fall <= _LEVEL * best_rise):
+    falls.append(worst_fall / best_rise if best_rise > 0.1 else 1.0)
+    # Beside one huge value the other rows' falls are tiny too, but they do not go on shrinking.
+    is_vanishing = len(falls) > 2 and falls[-3] > 1.5 * falls[-2] > 2.25 * falls[-1]
+    if not is_complete and falls[-1] > (_LEVEL if is_vanishing else _ROUNDING):
         return None
     direction = problem.frame.weights(newton.point if is_complete else newton.step)
     sizes, span = np.abs(direction).max(axis=1), problem.frame.layout.number_span

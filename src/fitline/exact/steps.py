@@ -55,10 +55,12 @@ class SmoothSteps:
         solved = np.hstack([each.solve(problem, self.growth, column) for each, column in pairs])
         return np.asarray(solved - solved.mean(axis=1, keepdims=True))
 
-    def covariance(self, problem: Problem) -> Covariance:
-        """The inverse of the summed Hessian, in the terms' own units."""
+    def covariance(self, problem: Problem) -> Covariance | None:
+        """The inverse of the summed Hessian, in the terms' own units, if float64 can tell it."""
         (inverse,) = self._inverses
         assert isinstance(inverse, Factored)
+        if inverse.is_singular:
+            return None
         factors, diagonal = inverse.parts(problem.frame.layout.size)
         factor = np.concatenate([problem.frame.weights(factor) for factor in factors])
         return Covariance(factor, diagonal.ravel()).times(1 / problem.weight)

@@ -1,7 +1,7 @@
 """Exact logistic and softmax regression: maximum likelihood, or ridge where that cannot serve."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +20,7 @@ from fitline.exact.logistic import (
 )
 from fitline.exact.newton import Newton
 from fitline.exact.reweighted import Rows, run
-from fitline.exact.separation import Separation, dividing_numbers, maximize, one_sided_levels
+from fitline.exact.separation import dividing_numbers, maximize, one_sided_levels
 from fitline.exact.steps import SmoothSteps
 from fitline.fitting.aliasing import alias_notes, check_enough_rows
 from fitline.fitting.class_penalties import (
@@ -34,26 +34,48 @@ from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.penalties import refuse_wide_category
 from fitline.fitting.reweighting import convergence_notes, fold_problem, plain_problem, rows_of
 from fitline.fitting.robust_errors import with_robust_errors
-from fitline.fitting.squared import RIDGE_MUST_GAIN, why_thin
+from fitline.fitting.separation import (
+    excuse_ridge,
+    fold_notes,
+    level_note,
+    may_penalize,
+    number_note,
+    separation_note,
+)
+from fitline.fitting.squared import RIDGE_MUST_GAIN, fold_least_squares, why_thin
 from fitline.notes import Note
 from fitline.passes.split import Trial
-from fitline.results.diagnostics import sources_of, variance_inflation
+from fitline.results.diagnostics import variance_inflation
 from fitline.results.result import Method, defined
 
 # In the standardized coefficients, where the curvature is last measured. It bounds the error of
 # the standard errors, and a last Newton step squares it for the estimates.
 _TOLERANCE, _SMALL_TABLE_TOLERANCE = 1e-6, 1e-9
 _HEAD_ROWS = 300
+_REMEDY = "Look for extreme values among the features, or use --penalty ridge."
 _MOST_SOFTMAX_CELLS = 10_000_000  # the classes times the square of the terms
 
 
 def fit_classes(study: Study) -> Estimate:
     _check_combination(study)
-    rows, layout, model = rows_of(study), study.blueprint.layout, study.options.model
-    counts = count_classes(rows, layout, study.split.groups, len(study.blueprint.target.classes))
-    if model.is_penalized:
-        return fit_penalized_classes(study, rows, counts, model.alpha)
-    return _Likelihood(study, rows, counts).estimate()
+    if study.options.model.is_penalized:
+        return fit_penalized_classes(study, *_counted(study), study.options.model.alpha)
+    return _Likelihood(study, *_counted(study)).estimate()
+
+
+def ridge_for_separation(study: Study) -> tuple[float, Note] | None:
+    """For descent: if the classes are separated, a strength to go on with, and the reason."""
+    found = _Likelihood(study, *_counted(study)).maximized()
+    if isinstance(found, Newton) or found.kind != "separation":
+        return None
+    alpha = one_row(study.train)
+    return alpha, excuse_ridge(study, found, alpha)
+
+
+def _counted(study: Study) -> tuple[Rows, Floats]:
+    rows, blueprint = rows_of(study), study.blueprint
+    classes = len(blueprint.target.classes)
+    return rows, count_classes(rows, blueprint.layout, study.split.groups, classes)
 
 
 def _check_combination(study: Study) -> None:
@@ -88,20 +110,29 @@ class _Likelihood:
     rows: Rows
     counts: Floats  # (groups, positions, classes)
 
-    def estimate(self) -> Estimate:
+    def maximized(self) -> Newton | Note:
+        """The fit, or why there is none."""
         study = self.study
         if obstacle := self._obstacle():
-            return self._ridge_instead(obstacle)
+            return obstacle
         whole = from_null_model(plain_problem(study), self._counts(study.split.train)[0])
         rehearse(study, whole)
         tolerance = _TOLERANCE if study.rows_used > WHOLE_ROWS else _SMALL_TABLE_TOLERANCE
         search = maximize(self.rows, whole, tolerance, with_curvature=True)
-        if separation := run(self.rows, whole.problem.frame, [search], "Fitting")[0]:
-            return self._ridge_instead(_separation_note(study, separation))
+        (separation,) = run(self.rows, whole.problem.frame, [search], "Fitting")
+        return separation_note(study, separation) if separation else whole
+
+    def estimate(self) -> Estimate:
+        study, whole = self.study, self.maximized()
+        if isinstance(whole, Note):
+            alpha = None if study.split.folds else one_row(study.train)
+            note = excuse_ridge(study, whole, alpha)
+            ridge = fit_penalized_classes(study, self.rows, self.counts, alpha)
+            return replace(ridge, notes=[note, *ridge.notes])
         thin = why_thin(study)
         folds = self._fit_folds(whole, study.split.folds if thin else study.split.scored_folds)
-        if thin and (ridge := self._ridge_if_better(thin, folds)):
-            return ridge
+        if thin and (better := self._ridge_if_better(thin, folds)):
+            return better
         return self._report(whole, folds if study.split.scored_folds else [])
 
     def _counts(self, groups: tuple[int, ...]) -> Floats:
@@ -122,40 +153,18 @@ class _Likelihood:
             )
             return Note("ridge", None, message)
         terms = int((contrasts(study.train) & ~study.constant).sum())
-        if terms > study.train.rows and self._may_penalize:
+        if terms > study.train.rows and may_penalize(study):
             message = f"{study.train.rows:,} rows cannot determine {counted(terms, 'term')}."
             return Note("ridge", None, message)
         check_enough_rows(study)
         if len(levels := one_sided_levels(counts)):
-            return _level_note(study, levels.tolist(), counts)
+            return level_note(study, levels.tolist(), counts)
         if layout.numbers and (layout.intercept or layout.levels):
             head = study.sample[0].take(slice(_HEAD_ROWS))
             numbers = dividing_numbers(self.rows, head, study.split.train, len(names))
             if len(numbers):
-                return _separation_note(study, Separation(numbers), each_alone=True)
+                return number_note(study, numbers.tolist())
         return None
-
-    @property
-    def _may_penalize(self) -> bool:
-        options = self.study.options
-        return options.model.penalty == "auto" and not options.given & {"errors", "cluster"}
-
-    def _ridge_instead(self, obstacle: Note) -> Estimate:
-        study = self.study
-        if not self._may_penalize:
-            remedy = (
-                "use --penalty ridge"
-                if study.options.model.penalty == "none"
-                else "use --penalty ridge, which has no standard errors"
-            )
-            raise FitlineError(f"{obstacle.message} Leave columns out with --drop, or {remedy}.")
-        alpha = None if study.split.folds else one_row(study.train)
-        ridge = fit_penalized_classes(study, self.rows, self.counts, alpha)
-        message = f"{obstacle.message} So this fit has a ridge penalty, and no p-values."
-        if alpha:
-            message += f" With no folds to pick its strength, it is a light {alpha:.3g}."
-        message += " --penalty none refuses instead."
-        return replace(ridge, notes=[replace(obstacle, message=message), *ridge.notes])
 
     def _fit_folds(self, whole: Newton, folds: Sequence[Trial]) -> list[Newton]:
         """A fold whose own rows are separated takes a light ridge, so that it can be scored."""
@@ -164,7 +173,8 @@ class _Likelihood:
         for fold in folds:
             counts = self._counts(fold.train)
             if counts[0].all() and not len(one_sided_levels(counts)):
-                problem = replace(fold_problem(study, frame, fold), held=fold.held)
+                line = fold_least_squares(study, study.least_squares, fold)
+                problem = replace(fold_problem(study, frame, fold, line), held=fold.held)
                 fits[fold] = Newton(problem, whole.loss, whole.solution, whole.steps.curvature)
         searches = [maximize(self.rows, fit, FOLD_TOLERANCE, False) for fit in fits.values()]
         found = run(self.rows, frame, searches, "Cross-validating")
@@ -209,8 +219,8 @@ class _Likelihood:
             variance_inflation=variance_inflation(study.blueprint, plain),
             notes=[
                 *alias_notes(study),
-                *_fold_notes(folds),
-                *convergence_notes(whole.has_converged, converged, "Try --penalty ridge."),
+                *fold_notes(folds),
+                *convergence_notes(covariance is not None, converged, _REMEDY),
             ],
         )
         if covariance is None:
@@ -236,53 +246,7 @@ class _Likelihood:
             "deviance": deviance,
             "null_deviance": null,
             "pseudo_r2": 1 - deviance / null,
-            "deviance_p_value": defined(p_value),
+            "deviance_p_value": defined(float(p_value)),
             "aic": deviance + 2 * lines * rank,
             "bic": deviance + math.log(study.train.rows) * lines * rank,
         }
-
-
-def _column_of(study: Study, position: int) -> str:
-    sources, owners = sources_of(study.blueprint)
-    return sources[owners[position]]
-
-
-def _separation_note(study: Study, separation: Separation, each_alone: bool = False) -> Note:
-    positions = separation.positions.tolist()
-    terms = listed((study.blueprint.names[position] for position in positions), 4)
-    verb = (
-        "separates" if len(positions) == 1 else f"{'each' if each_alone else 'together'} separate"
-    )
-    message = (
-        f"{terms} {verb} the classes: {'all' if separation.is_complete else 'some'} rows can be "
-        "classified with certainty, so no finite estimate exists."
-    )
-    if each_alone:
-        message = (
-            f"{terms} {verb} the classes: one class lies wholly to one side of some value, so no "
-            "finite estimate exists."
-        )
-    return Note("separation", _column_of(study, positions[0]) if positions else None, message)
-
-
-def _level_note(study: Study, levels: list[int], counts: Floats) -> Note:
-    blueprint, first = study.blueprint, levels[0]
-    lacking = blueprint.target.classes[int(np.argmin(counts[first]))]
-    column = _column_of(study, first)
-    message = (
-        f"{quoted(column)} separates the classes: no row of {quoted(blueprint.names[first])} is "
-        f"{quoted(lacking)}"
-    )
-    if others := len(levels) - 1:
-        message += f" ({counted(others, 'more level lacks', 'more levels lack')} a class)"
-    return Note("separation", column, f"{message}, so no finite estimate exists.")
-
-
-def _fold_notes(folds: list[Newton]) -> Iterator[Note]:
-    if count := sum(bool(fit.problem.alpha) for fit in folds):
-        message = (
-            f"In {count} of {counted(len(folds), 'fold')} the terms separate the classes, so there "
-            "the held-out scores are of a fit with a light ridge penalty. Some estimates "
-            "rest on very few rows: --penalty ridge steadies them."
-        )
-        yield Note("fold_separation", None, message)

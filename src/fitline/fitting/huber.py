@@ -12,11 +12,13 @@ from fitline.exact.huber import (
     HuberFit,
     residual_sizes,
 )
+from fitline.exact.least_squares import LeastSquares
 from fitline.exact.problem import Problem
-from fitline.exact.reweighted import Curvature, Rows, run
+from fitline.exact.reweighted import Curvature, run
 from fitline.fitting.aliasing import alias_notes, check_enough_rows
 from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.reweighting import convergence_notes, fold_problem, plain_problem, rows_of
+from fitline.fitting.squared import fold_least_squares
 from fitline.notes import Note
 from fitline.results.diagnostics import variance_inflation
 from fitline.results.result import Method
@@ -29,20 +31,22 @@ _LEAST_THRESHOLD = 1e-11
 
 def fit_huber(study: Study) -> Estimate:
     check_enough_rows(study)
-    problem, plain = plain_problem(study), study.least_squares
-    rows, frame = rows_of(study), problem.frame
-    median, spread = _typical_sizes(study)
-    least = _LEAST_THRESHOLD * spread
-    whole = HuberFit(
-        problem,
-        frame.point(plain.coefficients[0][:, None]),
-        Curvature.even(frame, study.train, NORMAL_INLIERS),
-        THRESHOLD_PER_MEDIAN * median,
-        least,
-    )
-    run(rows, frame, [whole.search(_TOLERANCE)], "Fitting")
-    problems = [fold_problem(study, frame, fold) for fold in study.split.scored_folds]
-    folds = _fit_folds(rows, whole, problems, least)
+    plain, problem = study.least_squares, plain_problem(study)
+    frame, (median, spread) = problem.frame, _typical_sizes(study)
+
+    def from_line(line: LeastSquares, problem: Problem) -> HuberFit:
+        """As in R, each fit starts from the least squares of its own rows."""
+        point = frame.point(line.coefficients[0][:, None])
+        curvature = Curvature.even(frame, problem.moments, NORMAL_INLIERS)
+        threshold, least = THRESHOLD_PER_MEDIAN * median, _LEAST_THRESHOLD * spread
+        return HuberFit(problem, point, curvature, threshold, least)
+
+    whole, folds = from_line(plain, problem), []
+    for fold in study.split.scored_folds:
+        line = fold_least_squares(study, plain, fold)
+        folds.append(from_line(line, fold_problem(study, frame, fold, line)))
+    searches = [whole.search(_TOLERANCE), *(fit.search(_FOLD_TOLERANCE) for fit in folds)]
+    run(rows_of(study), frame, searches, "Fitting")
     threshold = 0.0 if whole.has_collapsed else whole.threshold
     remedy = "Try --loss mae, or fewer terms."
     return Estimate(
@@ -75,17 +79,6 @@ def _typical_sizes(study: Study) -> tuple[float, float]:
     deviations = np.concatenate([residual_sizes(np.array(centre), block) for block in blocks])
     deviations = deviations[deviations > 0]
     return float(np.median(residuals)), float(np.median(deviations)) if len(deviations) else 1.0
-
-
-def _fit_folds(
-    rows: Rows, whole: HuberFit, problems: list[Problem], least: float
-) -> list[HuberFit]:
-    """Each starts from the whole fit, and finds a threshold of its own."""
-    point, curvature = whole.newton.solution, whole.newton.steps.curvature
-    folds = [HuberFit(each, point, curvature, whole.threshold, least) for each in problems]
-    searches = [fold.search(_FOLD_TOLERANCE) for fold in folds]
-    run(rows, whole.newton.problem.frame, searches, "Cross-validating")
-    return folds
 
 
 def _collapse_notes(study: Study, fit: HuberFit) -> Iterator[Note]:

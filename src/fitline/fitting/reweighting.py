@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from fitline.block import Block
 from fitline.errors import counted
 from fitline.exact.frame import Frame
+from fitline.exact.least_squares import LeastSquares
 from fitline.exact.problem import Problem
 from fitline.exact.reweighted import HeldRows, Rows
 from fitline.fitting.engine import Study
-from fitline.fitting.squared import fold_least_squares
 from fitline.notes import Note
 from fitline.passes.split import Trial
 
@@ -43,10 +43,9 @@ def plain_problem(study: Study) -> Problem:
     return Problem.of(Frame.of(study.train, fit), study.split.train, study.train, fit.estimated)
 
 
-def fold_problem(study: Study, frame: Frame, fold: Trial) -> Problem:
-    """A fold may lack levels, and have aliased terms of its own."""
+def fold_problem(study: Study, frame: Frame, fold: Trial, fit: LeastSquares) -> Problem:
+    """A fold may lack levels, and have aliased terms of its own. `fit` is its least squares."""
     whole, span = study.least_squares, frame.layout.number_span
-    fit = fold_least_squares(study, whole, fold)
     free = fit.estimated & ~(whole.aliased & (frame.mixing is not None))
     if frame.mixing is not None:  # each mixed number draws on every term, so none stands out
         free[span] = whole.estimated[span]
