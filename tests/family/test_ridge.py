@@ -97,3 +97,10 @@ def test_a_rare_level_alone_does_not_bring_ridge():
 def test_thin_real_tables_score_well_by_default(data, file, target, least):
     models = [fitline.fit(data / "real" / file, target, seed=seed) for seed in range(3)]
     assert np.mean([model.scores["held_out"]["r2"] for model in models]) >= least
+
+
+def test_the_path_shows_the_terms_that_matter_before_rare_levels():
+    frame = shops()
+    frame[0, "shop"], frame[0, "y"] = "rare", 12.0
+    names = fitline.fit(frame, "y", penalty="ridge").result.path.names
+    assert names.index("a") < names.index("shop[rare]")

@@ -60,12 +60,12 @@ def ridge_path(moments: Moments, alphas: Floats) -> Linear:
     if len(alphas) == 1 and alphas[0] >= RIDGE_ALPHAS[-1]:  # strong enough to hide rounding
         matrix = problem.gram + alphas[0] * np.eye(len(problem.gram))
         return problem.linear(np.linalg.solve(matrix, problem.pull[:, None]))
-    values, vectors = _spectrum(problem.gram, moments.rows)
+    values, vectors = spectrum(problem.gram, moments.rows)
     along = vectors.T @ problem.pull
     return problem.linear(vectors @ (along[:, None] / (values[:, None] + alphas)))
 
 
-def _spectrum(gram: Floats, rows: int) -> tuple[Floats, Floats]:
+def spectrum(gram: Floats, rows: int) -> tuple[Floats, Floats]:
     """The eigenvalues that rounding did not make, and their vectors."""
     if len(gram) > max(500, 2 * rows):
         # The rank is at most the rows, so a pivoted Cholesky factor is far smaller than the matrix.

@@ -128,7 +128,7 @@ class _Scorer:
             totals = self._by_cluster(tile.clusters, levels, rows, slopes)
         else:
             totals = self._by_row(levels, rows, slopes, curvatures)
-        totals.squares, totals.curvature = float(slopes @ slopes), float(curvatures.sum())
+        totals.squares, totals.curvature = float(np.dot(slopes, slopes)), float(curvatures.sum())
         return totals
 
     def _by_row(
@@ -148,11 +148,12 @@ class _Scorer:
 
     def _meat(self, rows: Floats, levels: Integers | None, slopes: Floats) -> _Meat:
         rows *= slopes[:, None]
+        core = np.dot(rows.T, rows)  # unlike `@`, it lets other threads run when it is narrow
         if levels is None:
-            return _Meat(rows.T @ rows, rows[:0].copy(), np.zeros(0))
+            return _Meat(core, rows[:0].copy(), np.zeros(0))
         own, count = slopes * self.reach[levels], len(self.reach)
         border = _sums_by(levels, count, rows, own)
-        return _Meat(rows.T @ rows, border, np.bincount(levels, own * own, count).astype(float))
+        return _Meat(core, border, np.bincount(levels, own * own, count).astype(float))
 
     def _by_cluster(
         self, clusters: Integers, levels: Integers | None, rows: Floats, slopes: Floats

@@ -110,5 +110,9 @@ def penalty_path(study: Study, alphas: Floats, losses: Floats, weights: Floats) 
     assert blueprint.spread is not None
     slopes = weights.copy()
     slopes[blueprint.layout.number_span] *= blueprint.spread.sd[:, None]
-    largest = 1 + np.argsort(-np.abs(slopes[1:]).mean(axis=1), kind="stable")[:_PATH_TERMS]
+    sizes = np.abs(slopes).mean(axis=1)
+    for span in blueprint.layout.level_spans:  # a rare level's large effect matters little
+        shares = study.train.frequencies[span] / study.train.weight
+        sizes[span] *= np.sqrt(np.maximum(shares * (1 - shares), 0))
+    largest = 1 + np.argsort(-sizes[1:], kind="stable")[:_PATH_TERMS]
     return PenaltyPath(alphas, losses, tuple(blueprint.names[i] for i in largest), slopes[largest])
