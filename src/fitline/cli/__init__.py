@@ -23,10 +23,10 @@ def main() -> None:
 def run(arguments: list[str]) -> int:
     """Run a command, and return its exit status."""
     try:
-        from fitline.cli.app import app
+        from fitline.cli.commands import dispatch
 
         try:
-            app(arguments, prog_name="fitline")
+            dispatch(arguments)
         finally:
             sys.stdout.flush()
     except FitlineError as error:
@@ -39,7 +39,7 @@ def run(arguments: list[str]) -> int:
         return _pipe_closed()
     except OSError as error:
         return _fail(f"{error}. Check the disk's free space and the permissions.")
-    except SystemExit as ending:  # Typer and Rich both answer a closed pipe with a status of 1
+    except SystemExit as ending:  # from --help, or from Rich when its pipe is closed
         if isinstance(ending.__context__, BrokenPipeError):
             return _pipe_closed()
         return int(ending.code or 0)

@@ -1,36 +1,28 @@
 """`fitline lesson`."""
 
-from typing import TYPE_CHECKING, Annotated
-
-import typer
-
-if TYPE_CHECKING:
-    from fitline.lessons import Outcome
+from fitline.cli.outputs import check_outputs
+from fitline.errors import FitlineError, listed
+from fitline.files import replacing
 
 
-def lesson(
-    name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="Leave it out to list the lessons.")
-    ] = None,
-    source: Annotated[
-        bool, typer.Option("--source", help="Print the lesson's script instead of running it.")
-    ] = False,
-) -> None:
+def lesson(name: str | None, source: bool, plot: str | None, report: str | None) -> None:
     """Run one of four short lessons in gradient descent.
 
-    \b
     Examples:
       fitline lesson
-      fitline lesson first-line
+      fitline lesson first-line --plot first-line.png
       fitline lesson from-scratch --source
     """
     from fitline import lessons
-    from fitline.errors import FitlineError, listed
 
-    if name is None and source:
+    options = {"--source": source or None, "--plot": plot, "--report": report}
+    given = [flag for flag, value in options.items() if value is not None]
+    if name is None and given:
         raise FitlineError(
-            f"--source needs a lesson's name. Choose from {listed(lessons.LESSONS)}."
+            f"{given[0]} needs a lesson's name. Choose from {listed(lessons.LESSONS)}."
         )
+    if source and given[1:]:
+        raise FitlineError(f"--source runs nothing, so {given[1]} cannot apply. Leave one out.")
     if name is None:
         width = max(map(len, lessons.LESSONS))
         for each in lessons.LESSONS.values():
@@ -39,33 +31,26 @@ def lesson(
     elif source:
         print(lessons.find(name).source, end="")
     else:
-        print_outcome(lessons.find(name).run())
+        _run(name, plot, report)
 
 
-def print_outcome(outcome: "Outcome") -> None:
+def _run(name: str, plot: str | None, report: str | None) -> None:
+    from fitline.charts.export import check_picture
     from fitline.cli.summary import Screen
-    from fitline.results.wording import TextTable
+    from fitline.lessons import find, showing
 
-    screen, taught = Screen(), outcome.lesson
+    taught = find(name)
+    if plot is not None:
+        check_picture(plot)
+    check_outputs({"--plot": plot, "--report": report}, [])
+    outcome, screen = taught.run(), Screen()
     screen.say(f"{taught.name}: {taught.title}", "bold")
-    screen.say(f"{len(taught.rows[1]):,} rows; {taught.training}; {taught.epochs:,} epochs", "dim")
-    screen.say()
-    slopes = (
-        ["w"] if len(taught.features) == 1 else [f"w{i + 1}" for i in range(len(taught.features))]
-    )
-    log = [
-        [str(point.epoch), f"{point.loss:.7g}", *(f"{value:.6f}" for value in (*point.w, point.b))]
-        for point in outcome.log
-    ]
-    screen.table(TextTable(["Epoch", taught.loss_name, *slopes, "b"], log))
-    screen.say()
-    results = [
-        [
-            found.label,
-            f"{found.value:.7g}",
-            f"{found.expected:.7g}",
-            "yes" if found.agrees else "NO",
-        ]
-        for found in outcome.findings
-    ]
-    screen.table(TextTable(["Result", "Found", "Expected", "Agrees"], results))
+    screen.say(showing.setting(taught), "dim")
+    for table in (showing.log_table(outcome), showing.results_table(outcome)):
+        screen.say()
+        screen.table(table)
+    if plot is not None:
+        showing.chart(outcome).save(plot)
+    if report is not None:
+        with replacing(report) as file:
+            file.write(showing.page(outcome).encode())

@@ -6,12 +6,8 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
-import typer
-
-from fitline.cli import arguments
-from fitline.cli.arguments import option
 from fitline.cli.terminal import plain
 from fitline.errors import FitlineError
 
@@ -23,30 +19,15 @@ if TYPE_CHECKING:
 _OPENING_LESSON = "house-prices"
 
 
-def studio(
-    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=arguments.DATA_HELP)] = None,
-    port: Annotated[
-        int | None, option("Serving", "By default 8765 or, if that is taken, any.", "N")
-    ] = None,
-    no_browser: Annotated[
-        bool, option("Serving", "Only print the address.", name="--no-browser")
-    ] = False,
-    sheet: arguments.Sheet = None,
-    encoding: arguments.Encoding = None,
-    delimiter: arguments.Delimiter = None,
-    decimal: arguments.Decimal = None,
-    date_format: arguments.DateFormat = None,
-) -> None:
+def studio(data: str | None, port: int | None, no_browser: bool, **given: str | None) -> None:
     """Explore a table, watch a model train on it, and predict, in your browser.
 
     It runs on this computer only, until Ctrl-C. With no DATA it opens on a lesson.
 
-    \b
     Examples:
       fitline studio
       fitline studio houses.csv --port 9000 --no-browser
     """
-    given = dict(locals())
     if port is not None and not 0 <= port <= 65535:
         raise FitlineError(f"--port must be from 1 to 65535, or 0 for any, not {port}.")
     _fetch_charting_library()

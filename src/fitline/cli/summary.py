@@ -1,5 +1,6 @@
 """A result on the screen."""
 
+import re
 import shlex
 from collections.abc import Iterable
 
@@ -18,6 +19,7 @@ _EQUATION_TERMS = 8
 _LEADING_COLUMNS = 10
 _CONFUSION_CLASSES = 6
 _SHORTEST_NAMES = 16
+_AFTER_COMMA, _BEFORE_SIGN = r"(?<=,) ", r" (?=[+-] )"
 
 
 class Screen:
@@ -31,6 +33,17 @@ class Screen:
         for index, line in enumerate(lines):
             line.rstrip()
             self.console.print(Text(" " * len(bullet) if index else bullet) + line, soft_wrap=True)
+
+    def phrases(self, text: str, between: str, style: str = "", indent: str = "") -> None:
+        """Break lines only at the spaces that the pattern `between` matches."""
+        lines: list[str] = []
+        for phrase in re.split(between, plain(text)):
+            if lines and cell_len(f"{indent}{lines[-1]} {phrase}") <= self.console.width:
+                lines[-1] += f" {phrase}"
+            else:
+                lines.append(phrase)
+        for line in lines:
+            self.say(line, style, bullet=indent)
 
     def heading(self, text: str) -> None:
         self.say()
@@ -75,7 +88,7 @@ def print_summary(result: Result, saved_as: str | None) -> None:
         screen.heading("The columns that matter most")
         screen.table(wording.importance_table(result, _LEADING_COLUMNS))
     if line := wording.statistics_line(result):
-        screen.say(line[0].upper() + line[1:], "dim")
+        screen.phrases(line[0].upper() + line[1:], _AFTER_COMMA, "dim")
     screen.notes(wording.grouped_notes(result.notes))
     screen.say()
     if saved_as:
@@ -94,7 +107,7 @@ def print_everything(result: Result) -> None:
         screen.table(wording.term_table(result))
     if line := wording.statistics_line(result):
         screen.heading("Statistics")
-        screen.say(line, bullet="  ")
+        screen.phrases(line, _AFTER_COMMA, indent="  ")
     if found.importance:
         screen.heading("Columns, by how much they move the prediction")
         screen.table(wording.importance_table(result))
@@ -136,4 +149,4 @@ def _opening(screen: Screen, result: Result, most_classes: int, most_terms: int)
         screen.table(wording.confusion_table(classes, scores))
     if len(result.terms.names) <= most_terms and (text := equation(result)):
         screen.say()
-        screen.say(text, "cyan", bullet="  ")
+        screen.phrases(text, _BEFORE_SIGN, "cyan", indent="  ")

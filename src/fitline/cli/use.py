@@ -2,12 +2,9 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from fitline.cli import arguments, pictures
-from fitline.cli.arguments import check_outputs, option
+from fitline.cli.outputs import Pictures, check_outputs
 from fitline.cli.terminal import plain, print_json, progress_bar
 from fitline.errors import FitlineError, counted, quoted
 
@@ -18,27 +15,18 @@ _NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".gz", ".tsv")
 
 
 def predict(
-    model_file: arguments.ModelFile,
-    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=arguments.DATA_HELP)] = None,
-    values: Annotated[
-        list[str] | None, option("Input", "One row, a column at a time.", "COL=VALUE", "--set")
-    ] = None,
-    out: Annotated[str | None, option("Output", "Write the CSV to a file.", "FILE")] = None,
-    level: Annotated[float | None, option("Output", "The interval's coverage (0.95).", "P")] = None,
-    interval: Annotated[
-        str | None, option("Output", "conformal, classical, confidence or none.", "KIND")
-    ] = None,
-    json: arguments.Json = False,
-    sheet: arguments.Sheet = None,
-    encoding: arguments.Encoding = None,
-    delimiter: arguments.Delimiter = None,
-    decimal: arguments.Decimal = None,
-    date_format: arguments.DateFormat = None,
-    scheduler: arguments.Scheduler = None,
+    model_file: str,
+    data: str | None,
+    set: list[str] | None,
+    out: str | None,
+    level: float | None,
+    interval: str | None,
+    json: bool,
+    scheduler: str | None,
+    **reading: str | None,
 ) -> None:
     """Write each row as CSV, followed by its prediction, its interval and any note.
 
-    \b
     Examples:
       fitline predict model.json new.csv --out predictions.csv
       fitline predict model.json --set area=90 --set district=north
@@ -46,16 +34,13 @@ def predict(
     from fitline import api
     from fitline.tables import ReadOptions, open_table
 
-    if (data is None) == (not values):
+    if (data is None) == (not set):
         raise FitlineError("Give either a table to predict, or one row with --set COL=VALUE.")
     if out and (json or Path(out).suffix.lower() in _NOT_CSV):
         raise FitlineError("--out writes CSV. Give it a name that ends in .csv, without --json.")
     check_outputs({"--out": out}, [model_file, data])
-    model, reading = (
-        api.load(model_file),
-        ReadOptions(sheet, encoding, delimiter, decimal, date_format),
-    )
-    table = _typed_row(values, reading) if values else open_table(data, reading)
+    model, options = api.load(model_file), ReadOptions(**reading)
+    table = _typed_row(set, options) if set else open_table(data, options)
     with table, progress_bar() as progress:
         if json:
             frame = model.predict_table(
@@ -86,22 +71,17 @@ def _typed_row(pairs: list[str], reading: "ReadOptions") -> "Table":
 
 
 def evaluate(
-    model_file: arguments.ModelFile,
-    data: arguments.Data,
-    report: pictures.Report = None,
-    plot: pictures.Plot = None,
-    chart: pictures.ChartName = None,
-    json: arguments.Json = False,
-    sheet: arguments.Sheet = None,
-    encoding: arguments.Encoding = None,
-    delimiter: arguments.Delimiter = None,
-    decimal: arguments.Decimal = None,
-    date_format: arguments.DateFormat = None,
-    scheduler: arguments.Scheduler = None,
+    model_file: str,
+    data: str,
+    report: str | None,
+    plot: str | None,
+    chart: str | None,
+    json: bool,
+    scheduler: str | None,
+    **reading: str | None,
 ) -> None:
     """Score a model on a table that has the target.
 
-    \b
     Examples:
       fitline evaluate model.json this-year.csv
       fitline evaluate model.json this-year.csv --plot errors.png --chart residuals
@@ -109,10 +89,10 @@ def evaluate(
     from fitline import api
     from fitline.tables import ReadOptions, open_table
 
-    drawings = pictures.Pictures(report, plot, chart)
+    drawings = Pictures(report, plot, chart)
     drawings.check([model_file, data])
     model = api.load(model_file)
-    with open_table(data, ReadOptions(sheet, encoding, delimiter, decimal, date_format)) as table:
+    with open_table(data, ReadOptions(**reading)) as table:
         with progress_bar() as progress:
             scores = model.evaluate(table, progress=progress, scheduler=scheduler)
         if json:
@@ -125,22 +105,17 @@ def evaluate(
 
 
 def show(
-    model_file: arguments.ModelFile,
-    report: pictures.Report = None,
-    plot: pictures.Plot = None,
-    chart: pictures.ChartName = None,
-    json: arguments.Json = False,
+    model_file: str, report: str | None, plot: str | None, chart: str | None, json: bool
 ) -> None:
     """Print all that a saved model knows: every term, diagnostic and note.
 
-    \b
     Examples:
       fitline show model.json
       fitline show model.json --plot terms.svg --chart coefficients
     """
     from fitline import api
 
-    drawings = pictures.Pictures(report, plot, chart)
+    drawings = Pictures(report, plot, chart)
     drawings.check([model_file])
     model = api.load(model_file)
     if json:

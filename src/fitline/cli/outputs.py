@@ -1,19 +1,35 @@
-"""`--report`, `--plot` and `--chart`, for each command that has a model in hand."""
+"""The files that a command writes: checked before the work, and drawn after it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from fitline.cli.arguments import check_outputs, option
 from fitline.errors import FitlineError
+from fitline.files import check_writable
 
 if TYPE_CHECKING:
     from fitline.api import Model
 
-Report = Annotated[str | None, option("Output", "Write a report, as in report.html.", "FILE")]
-Plot = Annotated[str | None, option("Output", "Draw a chart, as in fit.png or fit.svg.", "FILE")]
-ChartName = Annotated[
-    str | None, option("Output", "What --plot draws, as in residuals or effect:area.", "NAME")
-]
+
+def check_outputs(outputs: dict[str, str | None], inputs: list[str | None]) -> None:
+    """Refuse, before any work, an output that cannot be written or would destroy another file."""
+    taken = [Path(path).expanduser() for path in inputs if path and path != "-"]
+    for flag, name in outputs.items():
+        if name is not None:
+            check_writable(name)
+            path = Path(name).expanduser()
+            if any(_same_file(path, other) for other in taken):
+                raise FitlineError(
+                    f"{flag} {name} would overwrite a file that this command uses. "
+                    "Choose another name."
+                )
+            taken.append(path)
+
+
+def _same_file(a: Path, b: Path) -> bool:
+    if a.exists() and b.exists():
+        return a.is_file() and a.samefile(b)
+    return a.resolve() == b.resolve() or (a.exists() and a.resolve().match(str(b.absolute())))
 
 
 @dataclass(frozen=True)
