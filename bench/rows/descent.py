@@ -1,4 +1,4 @@
-"""Gradient descent beside JAX, PyTorch and scikit-learn, in float32 but for the automatic level.
+"""Gradient descent beside JAX, PyTorch and scikit-learn, in float32 unless a row says otherwise.
 
 Every runner shuffles each epoch and returns its mean squared error on the first rows, which must
 agree. JAX's epoch is one `lax.scan`, compiled before the clock starts, on data already in its
@@ -6,12 +6,13 @@ memory. PyTorch and scikit-learn's networks are so slow at small batches that on
 stated targets run them.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -31,18 +32,19 @@ class Task:
     epochs: int
     rate: float
     activation: str = "relu"
+    dtype: str = "float32"
 
     def data(self):
         generator = np.random.default_rng(0)
-        x = generator.standard_normal((self.rows, self.inputs), dtype=np.float32)
+        x = generator.standard_normal((self.rows, self.inputs), dtype=self.dtype)
         y = x @ generator.standard_normal(self.inputs) / self.inputs**0.5
         if self.hidden:
             y += np.abs(x[:, 0])
-        return x, (y + generator.normal(0, 0.5, self.rows)).astype(np.float32)
+        return x, (y + generator.normal(0, 0.5, self.rows)).astype(self.dtype)
 
     def network(self):
         layers = [fitline.Dense(width, self.activation) for width in self.hidden]
-        return fitline.Sequential([*layers, fitline.Dense(1)], self.inputs, dtype="float32")
+        return fitline.Sequential([*layers, fitline.Dense(1)], self.inputs, dtype=self.dtype)
 
 
 def timed(train, x, y):
@@ -72,6 +74,7 @@ def with_jax(task, x, y):
     import jax
     import optax
 
+    jax.config.update("jax_enable_x64", task.dtype == "float64")
     optimizer = (optax.adam if task.hidden else optax.sgd)(task.rate)
     activation = getattr(jax.nn, task.activation)
     initial = [jax.numpy.asarray(array.T) for array in task.network().parameters]
@@ -162,8 +165,6 @@ def contest(task, target, *others):
 
 def beside_a_busy_core(task):
     """A second thread must not make training slower than it is on one core."""
-    import os
-
     x, y = task.data()
     run = timed(with_fitline(task, x, y), x, y)
     cores = sorted(os.sched_getaffinity(0))[:2]
@@ -189,8 +190,6 @@ def beside_a_busy_core(task):
 
 
 def compiling():
-    import os
-
     script = "import fitline; fitline.Sequential([fitline.Dense(1)], 1).fit([1, 2], [1, 2])"
 
     def seconds(folder):
@@ -206,7 +205,7 @@ def compiling():
 
 
 def automatic(rows, inputs, **options):
-    """`fitline.fit` with no tuning, beside scikit-learn's own standardizing and stopping."""
+    """`fitline.fit` in float64, untuned, beside scikit-learn's own standardizing and stopping."""
     from sklearn.linear_model import SGDRegressor
     from sklearn.neural_network import MLPRegressor
     from sklearn.pipeline import make_pipeline
@@ -224,11 +223,12 @@ def automatic(rows, inputs, **options):
     return Contest(ours, {"scikit-learn": theirs}, tolerance=0.05, runs=3)
 
 
+SGD_256 = Task(500_000, 50, (), 256, 3, 0.01)
 ADAM_64 = Task(100_000, 20, (64, 64), 128, 4, 0.001)
 ADAM_256 = Task(50_000, 50, (256, 256), 256, 3, 0.0003)
 ROWS = {
     "sgd-batch-1": partial(contest, Task(200_000, 20, (), 1, 2, 0.0002), 2, "scikit-learn"),
-    "sgd-batch-256": partial(contest, Task(500_000, 50, (), 256, 3, 0.01), 2, "PyTorch"),
+    "sgd-batch-256": partial(contest, SGD_256, 2, "PyTorch"),
     "adam-32-16": partial(contest, Task(50_000, 10, (32, 16), 32, 4, 0.001), 2, *list(PEERS)[1:]),
     "adam-64-64": partial(contest, ADAM_64, 2, *list(PEERS)[1:]),
     "adam-256-256": partial(contest, ADAM_256, 1.2, *list(PEERS)[1:]),
@@ -238,6 +238,8 @@ ROWS = {
     "other-adam-tanh": partial(contest, Task(60_000, 13, (50, 30, 10), 100, 6, 0.002, "tanh"), 2),
     "other-adam-100": partial(contest, Task(100_000, 30, (100,), 200, 4, 0.001), 2),
     "other-adam-512-128": partial(contest, Task(30_000, 100, (512, 128), 512, 3, 0.0003), 1.2),
+    "float64-sgd-batch-256": partial(contest, replace(SGD_256, dtype="float64"), None),
+    "float64-adam-64-64": partial(contest, replace(ADAM_64, dtype="float64"), None),
     "automatic-line": partial(automatic, 500_000, 20, optimizer="adam"),
     "automatic-network": partial(automatic, 50_000, 10, hidden=(64, 32)),
     "busy-64-64": partial(beside_a_busy_core, ADAM_64),

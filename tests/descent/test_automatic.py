@@ -62,7 +62,7 @@ def test_defaults_come_close_to_the_exact_fit(data, name, target, optimizer):
     assert model.scores["train"]["rmse"] == pytest.approx(exact, rel=1e-4)
     assert model.statistics["exact_rmse"] == pytest.approx(exact)
     assert model.history[-1]["loss"] == pytest.approx(exact**2, rel=0.01)
-    assert "convergence" not in kinds(model)
+    assert "not_converged" not in kinds(model)
 
 
 @pytest.mark.parametrize("options", [{}, {"lr": 0.01}, {"no_intercept": True}], ids=str)
@@ -119,7 +119,7 @@ def test_a_chosen_rate_that_diverges_is_lowered(monkeypatch):
 
 @pytest.mark.parametrize("options", [{"no_scale": True}, {"lr": 1e-5, "epochs": 3}])
 def test_an_unfinished_fit_says_so(options):
-    assert "convergence" in kinds(fitline.fit(TABLE, "y", optimizer="sgd", **options))
+    assert "not_converged" in kinds(fitline.fit(TABLE, "y", optimizer="sgd", **options))
 
 
 def test_given_rate_and_epochs_unscaled_descent_is_literal():
@@ -188,6 +188,22 @@ def test_logistic_matches_statsmodels(optimizer):
     reference = sm.GLM(above, DESIGN, sm.families.Binomial()).fit()
     model = fitline.fit(TABLE.with_columns(y=above), "y", optimizer=optimizer)
     assert_close_in_errors(model, reference.params, reference.bse)
+
+
+@pytest.mark.parametrize("y", [[0, 1, 0, 1, 1, 1], [0, 0, 0, 1, 1, 1]], ids=["partly", "wholly"])
+def test_separated_classes_are_named_and_take_a_ridge(y):
+    x = [0, 0, 0, 1, 1, 1]
+    model = fitline.fit(x, y, optimizer="adam")
+    assert "separation" in kinds(model)
+    assert_allclose(estimates(model), estimates(fitline.fit(x, y, cv=0)), atol=0.01)
+    with pytest.raises(fitline.FitlineError, match="separates the classes"):
+        fitline.fit(x, y, optimizer="adam", penalty="none")
+
+
+@pytest.mark.parametrize("options", [{"loss": "huber"}, {"loss": "mae"}], ids=str)
+def test_robust_losses_agree_with_the_exact_engines(options):
+    exact, model = (fitline.fit(TABLE, "y", **options, **how) for how in ({}, {"optimizer": "sgd"}))
+    assert np.std(model.predict(TABLE) - exact.predict(TABLE)) < 0.01 * Y.std()
 
 
 def test_softmax_with_ridge_matches_scikit_learn():
@@ -268,7 +284,26 @@ def test_a_watcher_can_step_by_batches_without_changing_the_fit():
 def test_a_fit_stopped_before_its_first_step_says_so(options):
     model = fitline.fit(TABLE, "y", watcher=Watcher(on_snapshot=lambda *_: True), **options)
     assert not model.history
-    assert "convergence" in kinds(model)
+    assert "not_converged" in kinds(model)
+
+
+def test_the_trace_is_bounded_and_ends_at_the_fit():
+    losses = []
+    watcher = Watcher(on_snapshot=lambda _, live: losses.extend(live.snapshot.batch_losses))
+    model = fitline.fit(TABLE, "y", optimizer="sgd", epochs=11, batch_size=1, watcher=watcher)
+    trace = model._fitted.trace
+    assert_array_equal(trace.steps, np.arange(4, 11 * ROWS + 1, 4))
+    assert_allclose(trace.batch_losses, np.reshape(losses, (-1, 4)).mean(axis=1))
+    assert np.mean(losses[-ROWS:]) == pytest.approx(model.history[-1]["loss"])
+    assert 20 < len(trace.lines) < 100
+    assert not trace.lines[0].weights[1:].any()
+    assert_array_equal(trace.lines[-1].weights, model.result.predictor.weights)
+
+
+def test_one_epoch_of_a_long_table_comes_close():
+    x = np.random.default_rng(0).normal(size=(1_000_000, 2))
+    model = fitline.fit(x[:, 0], x @ [1, 0.02], optimizer="adam", epochs=1)
+    assert model.scores["train"]["rmse"] == pytest.approx(0.02, rel=0.01)
 
 
 def test_a_network_validates_on_random_rows_of_a_sorted_table():

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from fitline import FitlineError, lessons
+from fitline.cli.lesson import lesson as lesson_command
 
 
 def values(name):
@@ -70,3 +71,25 @@ def test_the_command_lists_runs_and_shows():
     assert all(name in listing for name in lessons.LESSONS)
     assert output("first-line").split()[-3:] == ["8.997584", "8.997584", "yes"]
     assert "optimizer.step(net.parameters, gradients)" in output("from-scratch", "--source")
+
+
+def test_a_lesson_writes_its_charts(tmp_path):
+    picture, page = tmp_path / "lesson.svg", tmp_path / "lesson.html"
+    lesson_command("house-prices", plot=str(picture), report=str(page))
+    assert "price against area" in picture.read_text(encoding="utf-8")
+    html = page.read_text(encoding="utf-8")
+    assert html.count("<svg") == 3
+    assert all(text in html for text in ("1.011301", "def train(net"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"plot": "a.png"}, "--plot needs a lesson's name"),
+        ({"name": "first-line", "source": True, "report": "a.html"}, "--report cannot apply"),
+        ({"name": "first-line", "plot": "a.gif"}, "End the name with .png or .svg"),
+    ],
+)
+def test_options_that_cannot_apply_are_refused(options, message):
+    with pytest.raises(FitlineError, match=message):
+        lesson_command(**options)

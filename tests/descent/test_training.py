@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,7 +22,9 @@ from fitline import (
     Rows,
     Sequential,
     batches,
+    fit,
 )
+from fitline.descent.kernel import assistant
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(203, 4))
@@ -97,6 +100,13 @@ def test_stepping_changes_nothing(build):
     assert trainer.history.loss[0] == pytest.approx(first_epoch)
 
 
+def test_on_batch_is_told_every_loss():
+    told = []
+    history = line().fit(X, Y, epochs=2, batch_size=50, on_batch=told.append, record_batches=True)
+    assert len(told) == 10
+    assert told == history.batch_loss
+
+
 def test_validation_and_stopping():
     net = stack()
     check = X[:50], Y[:50]
@@ -135,6 +145,24 @@ def test_the_second_thread_changes_nothing(monkeypatch):
         return trained(net, x, x[:, 0] ** 2, batch_size=128)
 
     assert_array_equal(result(1), result(2))
+
+
+@pytest.mark.parametrize(("assisted_cost", "most"), [(0.5, 0.53), (1.02, 1.04), (5, 1.05)])
+def test_the_second_thread_rests_unless_it_pays(monkeypatch, assisted_cost, most):
+    """On a pretended clock, by which a call takes 10 ms alone."""
+    costs = []
+    monkeypatch.setattr(assistant, "time", SimpleNamespace(perf_counter=lambda: sum(costs) / 100))
+    monkeypatch.setenv("FITLINE_THREADS", "2")
+
+    def lead(assisted):
+        costs.append(assisted_cost if assisted else 1)
+        return 1000
+
+    second = assistant.Assistant(np.zeros(1, int), lambda: None)
+    for _ in range(500):
+        second.work(lead, 1000)
+    assert np.mean(costs) < most
+    assert assisted_cost in costs[250:]
 
 
 @pytest.mark.parametrize(
@@ -229,11 +257,17 @@ def test_summary_counts_parameters():
     assert stack().summary().splitlines()[-1] == "47 parameters, float64"
 
 
-def test_predicting_does_not_import_numba():
-    script = (
-        "import sys, fitline as f; f.Sequential([f.Dense(1)], 1).predict([1]); print(*sys.modules)"
-    )
-    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+def test_predicting_does_not_import_numba(tmp_path):
+    fit(X, Y, hidden=4, epochs=1).save(tmp_path / "network.json")
+    script = """if True:
+        import sys, fitline as f
+        f.Sequential([f.Dense(1)], 1).predict([1])
+        f.load("network.json").predict_table([[1, 2, 3, 4]])
+        print(*sys.modules)
+    """
+    modules = subprocess.check_output(
+        [sys.executable, "-c", script], text=True, cwd=tmp_path
+    ).split()
     assert "numpy" in modules
     assert "numba" not in modules
 

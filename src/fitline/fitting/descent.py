@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -18,11 +18,13 @@ from fitline.descent.predictor import Network
 from fitline.descent.progress import DivergedError, Snapshot
 from fitline.errors import FitlineError, quoted
 from fitline.fitting.aliasing import alias_notes, check_enough_rows
+from fitline.fitting.classes import ridge_for_separation
 from fitline.fitting.descent_report import report
 from fitline.fitting.engine import Estimate, Study
 from fitline.linear import Linear
 from fitline.passes.runner import single_threaded_blas
 from fitline.results.result import Method, Predictor
+from fitline.results.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,20 @@ class Live:
 
 
 def fit_descent(study: Study) -> Estimate:
-    settings, layout = _settings(study), study.blueprint.layout
+    """On separated classes descent would only creep towards infinity, so it takes a ridge too."""
     _check_width(study)
+    options = study.options
+    is_likelihood = options.model.loss == "cross-entropy" and _has_contrasts(study)
+    if not (is_likelihood and (separated := ridge_for_separation(study))):
+        return _descend(study)
+    alpha, reason = separated
+    ridge = replace(options.model, penalty="ridge", alpha=alpha)
+    estimate = _descend(replace(study, options=replace(options, model=ridge)))
+    return replace(estimate, notes=[reason, *estimate.notes])
+
+
+def _descend(study: Study) -> Estimate:
+    settings, layout = _settings(study), study.blueprint.layout
     has_contrasts = _has_contrasts(study)
     left_out = study.constant.copy()
     if has_contrasts:
@@ -85,6 +99,7 @@ def fit_descent(study: Study) -> Estimate:
         estimated=study.least_squares.estimated if has_contrasts else None,
         statistics=statistics,
         history=_history(schedule),
+        trace=_trace(study, schedule, predictor),
         notes=[*(alias_notes(study) if has_contrasts else ()), *notes],
     )
 
@@ -165,6 +180,12 @@ def _history(schedule: Schedule) -> list[dict[str, int | float | None]]:
         {"epoch": index + 1, "loss": loss, "validation_loss": checks[index] if checks else None}
         for index, loss in enumerate(losses)
     ]
+
+
+def _trace(study: Study, schedule: Schedule, fitted: Predictor) -> Trace:
+    path = [_predictor(study, schedule, parameters) for parameters in schedule.tracer.path]
+    lines = [line for line in (*path, fitted) if path and isinstance(line, Linear)]
+    return Trace(*schedule.tracer.runs(), lines)
 
 
 def _predictor(study: Study, schedule: Schedule, parameters: list[Array]) -> Predictor:

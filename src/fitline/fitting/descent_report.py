@@ -33,9 +33,9 @@ def report(study: Study, schedule: Schedule, predictor: Predictor) -> tuple[Stat
         has_converged = abs(gap) <= _CLOSE_ENOUGH
     elif has_converged and not schedule.settings.scale:
         message = "On unscaled columns descent can stall far from the best fit. Compare a run"
-        notes.append(Note("convergence", None, f"{message} without --no-scale."))
+        notes.append(Note("not_converged", None, f"{message} without --no-scale."))
     if not has_converged and (isinstance(predictor, Linear) or _was_still_gaining(schedule)):
-        notes.append(Note("convergence", None, _unfinished(schedule)))
+        notes.append(Note("not_converged", None, _unfinished(schedule)))
     return statistics, notes
 
 

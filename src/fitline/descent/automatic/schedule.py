@@ -34,7 +34,9 @@ class Schedule(Stepwise):
         self._penalty = settings.penalty_for(rows.scaling)
         self.batch_size = settings.batch_size_for(rows.count)
         self.steps_per_epoch = math.ceil(rows.count / self.batch_size)
-        self.first_rate = settings.first_rate(rows.sample, self.batch_size, self._penalty)
+        self.first_rate = settings.first_rate(
+            rows.count, rows.sample, self.batch_size, self._penalty
+        )
         self.restarts = 0
         self._start()
 

@@ -14,6 +14,8 @@ from fitline.descent.rows import Rows
 _CURVATURES = {"mse": 2.0, "mae": 2.0, "huber": 1.0, "cross-entropy": 0.5}
 _LINE_RATES = {"adam": 0.05, "rmsprop": 0.02}
 _NETWORK_RATES = {"adam": 0.01, "rmsprop": 0.003}
+# Past this many rows, one epoch is more than a line needs, so gentler steps serve it better.
+AMPLE_ROWS = 100_000
 # The most epochs that are run unasked, and the work (parameters times rows) that may lower that.
 MOST_EPOCHS, FEWEST_EPOCHS, WORK = 3000, 30, 1e11
 
@@ -66,7 +68,7 @@ class Settings:
             l1, l2 = (l1, l2 * unit) if self.loss == "mae" else (l1 / unit, l2)
         return Penalty(l1, l2, scaling.penalty_scales, not scaling.layout.intercept)
 
-    def first_rate(self, sample: Rows, batch_size: int, penalty: Penalty) -> float:
+    def first_rate(self, rows: int, sample: Rows, batch_size: int, penalty: Penalty) -> float:
         if self.rate is not None:
             return self.rate
         if self.optimizer == "sgd":
@@ -77,6 +79,8 @@ class Settings:
             rate = _NETWORK_RATES[self.optimizer] * min(1, 64 / max(self.hidden))
         else:
             rate = _LINE_RATES[self.optimizer] * min(1, (10 / sample.x.shape[1]) ** 0.5)
+        if not self.hidden:
+            rate *= min(1, AMPLE_ROWS / rows)
         return rate if self.optimizer == "adam" else rate * (1 - (self.momentum or 0)) ** 0.5
 
     def stable_rate(self, sample: Rows, batch_size: int, penalty: Penalty) -> float:

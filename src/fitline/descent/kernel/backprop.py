@@ -12,7 +12,6 @@ from fitline.descent.kernel.formulas import (
 )
 from fitline.descent.kernel.products import dot, flip, multiply
 from fitline.descent.kernel.vectors import (
-    VECTOR_BYTES,
     compiled,
     indices,
     inlined,
@@ -40,24 +39,22 @@ def _row_at(job, position):
 
 
 @inlined
-def _fetch_ahead(job, position):
-    """Shuffled rows miss the cache. Asking early, and for many at once, overlaps the waits."""
-    if not job.order or position & (job.rows_ahead - 1):
-        return
+def _fetch_ahead(job, position, stop):
+    """Shuffled rows miss the cache, and asking for each one early overlaps the waits.
+
+    Return a later row's inputs, for the caller to prefetch vector by vector as it reads its own.
+    """
     ahead = position + job.rows_ahead
-    stop = ahead + job.rows_ahead if ahead + job.rows_ahead < job.row_count else job.row_count
-    while ahead < stop:
-        row = _row_at(job, ahead)
-        x = shift(reals(job, job.x), row * job.inputs)
-        i = 0
-        while i < job.inputs:
-            prefetch(x, i)
-            i += lane_count(x) * (64 // VECTOR_BYTES)
-        prefetch(x, job.inputs - 1)
-        prefetch(reals(job, job.y), row * job.targets)
-        if job.row_weights:
-            prefetch(reals(job, job.row_weights), row)
-        ahead += 1
+    if job.assisted and ahead >= stop:
+        ahead += job.batch_size // 2  # past the other thread's share
+    row = _row_at(job, ahead if ahead < job.row_count else position)
+    x = shift(reals(job, job.x), row * job.inputs)
+    # The end of the last vector: some processors wait even for the lanes that are masked off.
+    prefetch(x, (job.inputs - 1) | (lane_count(x) - 1))
+    prefetch(reals(job, job.y), row * job.targets)
+    if job.row_weights:
+        prefetch(reals(job, job.row_weights), row)
+    return x
 
 
 @inlined
@@ -78,7 +75,7 @@ def through_line(job, layer, gradients, start, stop):
     fresh = job.filled == 0
     total = 0.0
     for position in range(start, stop):
-        _fetch_ahead(job, position)
+        later = _fetch_ahead(job, position, stop)
         row = _row_at(job, position)
         x = shift(reals(job, job.x), row * job.inputs)
         prediction = dot(weights, x, job.inputs) + weights[layer.biases]
@@ -88,6 +85,7 @@ def through_line(job, layer, gradients, start, stop):
         total += loss
         i = 0
         while i < job.inputs:
+            prefetch(later, i)
             share = load_first(x, i, job.inputs - i) * slope
             store(gradients, i, share if fresh else share + load(gradients, i))
             i += lane_count(x)
@@ -99,13 +97,14 @@ def through_line(job, layer, gradients, start, stop):
 
 
 @inlined
-def _gather(job, layer, start, rows):
+def _gather(job, layer, start, rows, stop):
     values = reals(job, layer.values_in)
     for slot in range(rows):
-        _fetch_ahead(job, start + slot)
+        later = _fetch_ahead(job, start + slot, stop)
         x = shift(reals(job, job.x), _row_at(job, start + slot) * job.inputs)
         i = 0
         while i < job.inputs:
+            prefetch(later, i)
             store(values, slot * layer.input_pitch + i, load_first(x, i, job.inputs - i))
             i += lane_count(x)
 
@@ -199,7 +198,7 @@ def through_network(job, layers, gradients, start, stop, learning, already_flipp
     total = 0.0
     for first in range(start, stop, code.SLAB_ROWS):
         rows = stop - first if stop - first < code.SLAB_ROWS else code.SLAB_ROWS
-        _gather(job, layers[0], first, rows)
+        _gather(job, layers[0], first, rows, stop)
         for index in range(job.depth):
             _forward(job, layers[index], rows, flipped)
         total += _judge(job, layers[job.depth - 1], first, rows)

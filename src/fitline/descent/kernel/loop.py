@@ -19,6 +19,7 @@ from fitline.descent.kernel.vectors import (
     merged,
     read_state,
     reals,
+    relax,
 )
 
 # A batch's loss may grow to this many times the first one's before the run counts as diverged.
@@ -44,6 +45,7 @@ def _in_shares(job, layers, task, start, middle, stop):
         if share and offered and not change_state(job.mailbox, code.OFFERED, code.IDLE):
             spins = 0
             while read_state(job.mailbox) == code.TAKEN:
+                relax()
                 spins += 1
             if spins > job.patience:
                 change_state(job.mailbox, code.IDLE, code.CLOSED)
@@ -61,6 +63,7 @@ def _assist(job, layers):
         state = read_state(job.mailbox)
         if state == code.CLOSED:
             return
+        relax()
         spins += 1
         if spins > job.patience:
             change_state(job.mailbox, code.IDLE, code.CLOSED)

@@ -8,6 +8,7 @@ vectors. They take part in ordinary arithmetic, with each other and with plain n
 import operator
 
 from llvmlite import ir
+from llvmlite.binding import get_process_triple
 from numba import config, njit, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -44,11 +45,14 @@ def _mangled(kind):
     return f"v{kind.count}{kind.element.intrinsic_name}"
 
 
+def _call(builder, name, result, *operands):
+    signature = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+
+
 def call_llvm(builder, name, *vectors):
     kind = vectors[0].type
-    signature = ir.FunctionType(kind, [kind] * len(vectors))
-    name = f"llvm.{name}.{_mangled(kind)}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), vectors)
+    return _call(builder, f"llvm.{name}.{_mangled(kind)}", kind, *vectors)
 
 
 def shuffled(builder, first, second, lanes):
@@ -61,7 +65,13 @@ def broadcast(builder, number, lanes):
     return shuffled(builder, builder.insert_element(empty, number, INT32(0)), empty, [0] * lanes)
 
 
+def _keep_loops_rolled(builder):
+    """LLVM would unroll the kernel's short loops up to 64 times, which halves their speed."""
+    builder.function.attributes.add("optsize")
+
+
 def vector_at(builder, pointer, offset, lanes):
+    _keep_loops_rolled(builder)
     kind = ir.VectorType(pointer.type.pointee, lanes)
     return builder.bitcast(builder.gep(pointer, [offset]), kind.as_pointer())
 
@@ -201,11 +211,16 @@ def load_first(_, pointer, offset, count):
         kind = context.get_value_type(vector)
         place = vector_at(builder, *values[:2], vector.lanes)
         operands = [place, INT32(1), _first_lanes(builder, values[2], vector.lanes), kind(None)]
-        signature = ir.FunctionType(kind, [operand.type for operand in operands])
-        name = f"llvm.masked.load.{_mangled(kind)}.p0"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, signature, name), operands
-        )
+        loaded = cgutils.alloca_once(builder, kind)
+        # Without AVX, a masked load is a branch for each lane.
+        is_whole = builder.icmp_signed(">=", values[2], INT64(vector.lanes))
+        with builder.if_else(is_whole) as (whole, partial):
+            with whole:
+                builder.store(builder.load(place, align=1), loaded)
+            with partial:
+                name = f"llvm.masked.load.{_mangled(kind)}.p0"
+                builder.store(_call(builder, name, kind, *operands), loaded)
+        return builder.load(loaded)
 
     return vector(pointer, types.int64, types.int64), emit
 
@@ -219,6 +234,7 @@ def store(_, pointer, offset, vector):
 
 
 def _to_pointer(context, builder, signature, values):
+    _keep_loops_rolled(builder)
     return builder.inttoptr(values[-1], context.get_value_type(signature.return_type))
 
 
@@ -247,11 +263,21 @@ def shift(_, pointer, offset):
 def prefetch(_, pointer, offset):
     def emit(context, builder, _, values):
         place = builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t)
-        signature = ir.FunctionType(ir.VoidType(), [place.type, INT32, INT32, INT32])
-        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        builder.call(function, [place, INT32(0), INT32(3), INT32(1)])  # to read, keep, as data
+        to_read_and_keep_as_data = INT32(0), INT32(3), INT32(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, *to_read_and_keep_as_data)
 
     return types.void(pointer, types.int64), emit
+
+
+@intrinsic
+def relax(_):
+    """Tell the core that this thread only waits, so that its other hyperthread can have it."""
+
+    def emit(context, builder, *_):
+        if get_process_triple().startswith("x86_64"):
+            _call(builder, "llvm.x86.sse2.pause", ir.VoidType())
+
+    return types.void(), emit
 
 
 @intrinsic

@@ -17,11 +17,11 @@ from fitline.descent.rows import ENDLESS, Rows
 
 # Work is counted in parameters times rows, with an allowance for fetching each row.
 ROW_WORK, INPUT_WORK = 400, 8
-BYTES_AHEAD, ROWS_AHEAD = 2048, 16  # the latter must be a power of two
+BYTES_AHEAD, ROWS_AHEAD = 6144, 32
 WORK_PER_CALL = 400_000_000  # about 20 ms, which bounds the wait for Ctrl-C and Pause
 WORK_TO_SHARE = 100_000
 ROWS_TO_SHARE = 32
-SPINS = 500_000  # a thread's least patience with the other: about 0.2 ms
+SPINS = 10_000  # a thread's least patience with the other: about 0.2 ms
 # Past this many rows a batch is summed slab by slab, which keeps float32's rounding small.
 LONGEST_PLAIN_SUM = 16_384
 ROWS_PER_SHUFFLE_CALL = 4_000_000
@@ -84,11 +84,9 @@ class Workspace:
         job["depth"], job["size"] = len(objective.activations), packing.size
         job["shares"], job["one"] = 1 + shared, 1
         job["inputs"], job["batch_size"] = parameters[0].shape[1], batch_size
-        job["rows_ahead"] = min(
-            1 << (BYTES_AHEAD // parameters[0][0].nbytes).bit_length(), ROWS_AHEAD
-        )
+        job["rows_ahead"] = min(1 + BYTES_AHEAD // parameters[0][0].nbytes, ROWS_AHEAD)
         job["stretch"] = max(self._rows_per_call, 2 * code.SLAB_ROWS)
-        job["patience"] = SPINS + min(batch_size, int(job["stretch"])) * row_work // 8
+        job["patience"] = SPINS + min(batch_size, int(job["stretch"])) * row_work // 400
         is_line = objective.activations == ("none",) and len(parameters[1]) == 1
         job["is_line"] = is_line and batch_size <= LONGEST_PLAIN_SUM
         job["loss_code"], job["threshold"] = objective.code, objective.threshold
