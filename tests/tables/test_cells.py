@@ -117,6 +117,7 @@ def test_numbers_are_days_only_under_the_name_of_a_date(read, saved):
         (["$5", "$6", "€7"], "'€7' in line 4"),
         (["1,5", "2,5", "3.5"], "'3.5' in line 4.*--decimal"),
         (["1,200", "3"], "'1,200' in line 2.*decimals or thousands.*--decimal"),
+        (["31.770", "900"], "'31.770' in line 2.*--decimal . for decimals, or --decimal , for"),
         (["03/04/2024"], "'03/04/2024' in line 2.*--date-format '%d/%m/%Y' or"),
         ([f"24/01/{d:02}" for d in (5, 17, 30)], "'24/01/05' in line 2.*'%y/%m/%d' or"),
         (["13/04/2024", "04/13/2024"], "'04/13/2024' in line 3.*other way round"),
@@ -151,6 +152,8 @@ def test_codes_that_are_often_all_digits_are_labels(column):
 
 def test_the_file_decides_a_doubtful_mark_and_an_option_overrides(read, saved, column):
     assert column(["1,200"], delimiter=",").columns["x"] == [1200]
+    assert column(["1.200"], delimiter=",").columns["x"] == [1.2]
+    assert column(["1.200"], delimiter="\t").notes("decimal")
     assert column(["1,200"], decimal=",").columns["x"] == [1.2]
     assert column(["1,200"], decimal=".").columns["x"] == [1200]
     assert read(saved("x;y\n1,200;2,5\n")).columns["x"] == [1.2]
@@ -197,7 +200,6 @@ def test_numbers_give_the_same_levels_however_written(column, cells):
         (["1.5"], ["2,5"], [2.5]),
         (["1,5"], ["1,200"], [1.2]),
         (["1.234,5"], ["1.200"], [1200]),
-        (["1,5"], ["1.200"], [1.2]),
         (["5 kg"], ["6"], [6]),
         (["5"], ["$6"], [6]),
         (["5"], ["007"], [7]),
@@ -224,6 +226,8 @@ def test_a_reading_replays_on_a_file_saved_another_way(column, read, fitted, new
         (["5 kg"], ["6 lb"], "'6 lb' in line 2.*learned numbers in 'kg'"),
         (["5"], ["6 apples"], "learned numbers with no unit"),
         (["12%"], ["0.25"], "learned percentages"),
+        (["1,5"], ["1.200"], "decimals or thousands"),
+        (["900"], ["31.770"], "decimals or thousands"),
         (["5"], ["five"], "'five' in line 2 of t.csv, which is not a number"),
         (["2024-04-13"], ["03/04/2024"], "--date-format"),
     ],

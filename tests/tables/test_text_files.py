@@ -87,6 +87,14 @@ def test_names_that_look_like_numbers_are_found_below_titles(read, saved, names,
     )
 
 
+@pytest.mark.parametrize("times", [1, 1000])
+def test_totals_are_found_above_any_number_of_empty_rows(read, saved, workbook, times):
+    text = "g,x,y\n" + BODY * times + "Total,7.5,70\n"
+    rows = [line.split(",") for line in text.split()] + [[" "]] * 50
+    for source in saved(text + ",,\n" * 100_000), workbook(rows):
+        assert read(source).columns["y"] == CLEAN["y"] * times
+
+
 def test_unusual_headers(read, saved):
     assert open_table(saved(",x,y\n0,1,2\n1,3,4\n")).columns == ["column 1", "x", "y"]
     assert open_table(saved("Sales\ng,2023,2024\na,1,2\nb,3,4\n")).columns == ["g", "2023", "2024"]

@@ -19,7 +19,8 @@ _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:tember|t)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
-_WEEKDAY = r"(?:(?P<A>mon|tue|wed|thu|fri|sat|sun|[a-z]{3,6}day),? )?"
+_DAY = "mon|tue|wed|thu|fri|sat|sun"
+_WEEKDAY = rf"(?:(?P<A>{_DAY}|[a-z]{{3,6}}day),? )?"
 _TIME = (
     r"(?:(?:T|,? +)(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?P<f>\.\d+)?)?"
     r"(?: ?(?P<p>[ap]m))?(?: ?(?P<z>Z|[-+]\d\d(?::?\d\d)?)| UTC| GMT)?)?"
@@ -41,7 +42,7 @@ _SHAPES = (
     rf"(?P<B>{_MONTH})[- ]{_YEAR}",
     r"(?P<Y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)",
 )
-_MAY_BE_DATE = re.compile(r"(?=.*\d\d).{6,50}").fullmatch
+_MAY_BE_DATE = re.compile(rf"(?i)(?=\d|{_MONTH}|{_DAY})(?=.*\d\d).{{6,50}}").fullmatch
 _FIELDS = {"f": "%.f", "z": "%#z"}
 
 

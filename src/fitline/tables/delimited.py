@@ -17,6 +17,7 @@ from fitline.tables import decoding
 from fitline.tables.batches import oversized_cell
 from fitline.tables.footers import FOOTER_ROWS, find_footer
 from fitline.tables.layout import TITLE_ROWS, empty_row_notes, find_heading, is_one_column
+from fitline.tables.names import check_width
 from fitline.tables.records import BadRecord, lines_of, split_rows
 from fitline.tables.scratch import Scratch
 from fitline.tables.settling import SAMPLE_ROWS, SettlingTable
@@ -54,7 +55,9 @@ class DelimitedTable(SettlingTable):
         hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
         if hint:
             lines, offsets = lines[1:], offsets[1:]
-        self.delimiter = self.options.delimiter or (hint[1] if hint else _delimiter(lines))
+        self.delimiter = self.options.delimiter or (
+            hint[1] if hint else _delimiter(lines, self.name)
+        )
         # A single column is read as if by a delimiter that text never holds.
         file = replace(file, delimiter=self.delimiter or "\x1f")
         rows, starts = self._rows(file, lines, offsets)
@@ -108,13 +111,14 @@ class DelimitedTable(SettlingTable):
         return rows, [*starts, end]
 
     def _end_of_data(self, starts: list[int]) -> int:
-        is_whole = starts[-1] == self._size
+        end = self._end_of_cells(starts[-1])
+        is_whole = starts[-1] >= end
         last = self._sample
         if not is_whole:
             reach = max(1 << 14, 2 * FOOTER_ROWS * (starts[-1] - starts[0]) // max(len(last), 1))
-            start = self._row_start(max(self._size - reach, starts[-1]) - 1)
+            start = self._row_start(max(end - reach, starts[-1]) - 1)
             try:
-                lines, offsets = _lines(self._file, self._file.read(start, self._size), start)
+                lines, offsets = _lines(self._file, self._file.read(start, max(start, end)), start)
                 last, starts = self._rows(
                     self._file, lines[-SAMPLE_ROWS:], offsets[-SAMPLE_ROWS - 1 :]
                 )
@@ -124,7 +128,17 @@ class DelimitedTable(SettlingTable):
         self._notes += notes
         if is_whole and count:
             self._sample = self._sample[:-count]
-        return starts[-1 - count]
+        return starts[-1 - count] if count else self._size
+
+    def _end_of_cells(self, lowest: int) -> int:
+        """The end of the last line that holds something. Excel may add a million that do not."""
+        filler = f"{self._file.delimiter} \r\n".encode()
+        with self._file.path.open("rb") as stream:
+            for stop in range(self._size, lowest, -_HEAD_BYTES):
+                start = max(stop - _HEAD_BYTES, lowest)
+                if solid := len(self._file.read(start, stop).rstrip(filler)):
+                    return stream.seek(start + solid) + len(stream.readline())
+        return lowest
 
     def _cuts(self, start: int, stop: int) -> list[int]:
         count = -(-(stop - start) // PIECE_BYTES)
@@ -142,7 +156,8 @@ class DelimitedTable(SettlingTable):
         file = self._file
         with file.path.open("rb") as stream:
             stream.seek(offset)
-            stream.readline(_LONGEST_HEAD)
+            if len(stream.readline(_LONGEST_HEAD)) == _LONGEST_HEAD:
+                raise oversized_cell(file.place(offset))
             first = stream.tell()
             lines = stream.readlines(1 << 13)
             if any(b'"' in line for line in lines) or not self._starts_row(lines):
@@ -217,8 +232,16 @@ def _lines(file: TextFile, data: bytes, start: int) -> tuple[list[str], list[int
     return lines, list(accumulate(map(len, data.splitlines(keepends=True)), initial=start))
 
 
-def _delimiter(lines: list[str]) -> str | None:
-    sizes = accumulate(map(len, lines))
-    count = max(sum(size <= _DIALECT_CHARACTERS for size in sizes), 4)
-    delimiter = decoding.guess_delimiter("".join(lines[:count]))
-    return None if delimiter is None or is_one_column(lines[:count], delimiter) else delimiter
+def _delimiter(lines: list[str], name: str) -> str | None:
+    """The detector is slow, so it gets a few lines: four at least, unless they are very long."""
+    if lines:
+        check_width(max(map(lines[0].count, ",;\t|")) + 1, name)
+    sample, size = [], 0
+    for line in lines:
+        if size > _DIALECT_CHARACTERS * (1 if len(sample) >= 4 else 10):
+            break
+        if len(line) < limits.CELL_BYTES // 2 or not sample:
+            sample.append(line)
+            size += len(line)
+    delimiter = decoding.guess_delimiter("".join(sample))
+    return None if delimiter is None or is_one_column(sample, delimiter) else delimiter

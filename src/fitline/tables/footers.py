@@ -47,7 +47,8 @@ def find_footer(
 ) -> tuple[int, list[Note]]:
     """How many of the last rows are not data. `body` is the first rows, or all if `is_whole`."""
     count, notes = 0, list[Note]()
-    for back, row in enumerate(reversed(last[-FOOTER_ROWS:]), start=1):
+    blanks = next((n for n, row in enumerate(reversed(last)) if filled(row)), 0)
+    for back, row in enumerate(reversed(last[-FOOTER_ROWS - blanks :]), start=1):
         if not filled(row):
             continue
         above = [other for other in (body[:-back] if is_whole else body) if any(other)]

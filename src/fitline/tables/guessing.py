@@ -145,14 +145,18 @@ def _decimal_from_elsewhere(
         return context.decimal
     if mark == "." and context.delimiter == ",":
         return "."
-    if learned and (learned.decimal == mark or learned.grouped):
+    # Semicolons suggest a country in which 1.200 is over a thousand.
+    is_doubtful = context.delimiter == ";" and numbers[cell].unit not in ("$", "£")
+    was_whole = learned and learned.tentative
+    if learned and (learned.decimal == mark or learned.grouped) and not (is_doubtful and was_whole):
         return learned.decimal
-    if mark == "." or context.delimiter != ";" or numbers[cell].unit in ("$", "£"):
+    if not is_doubtful and not (learned and learned.decimal == ","):
         return "."
+    sign, other_mark = ("comma", ".") if mark == "," else ("point", ",")
     raise Ambiguous(
         cell,
-        "where the comma may mark decimals or thousands. "
-        "Give --decimal , for decimals, or --decimal . for thousands.",
+        f"where the {sign} may mark decimals or thousands. "
+        f"Give --decimal {mark} for decimals, or --decimal {other_mark} for thousands.",
         lambda other: bool((number := spelled_number(other)) and len(number.marks) == 1),
     )
 

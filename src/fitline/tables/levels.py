@@ -17,6 +17,7 @@ _NARROW_LETTERS = {ord(c) + 0xFEE0: c for c in string.ascii_letters + string.dig
 _WHOLE_WITH_POINT = re.compile(r"-?[0-9]+\.0+")
 # All that `level_of` may change in a column of words, apart from accents written separately.
 _UNTIDY = r"(?i)^[\s\x1c-\x1f]|[\s\x1c-\x1f]$|^$|[\xa0０-９ａ-ｚ]|\.0+$|^(true|false)$"
+_UNUSUAL = r"[^!-~]|^$|\.0|[eE]$"  # a quicker test, which passes all of those
 _MANY = 2_000
 
 
@@ -79,8 +80,9 @@ def _worth_a_look(cells: pl.Series, reading: Reading) -> list[str]:
         width = f"{{{reading.code_width}}}" if reading.code_width else "+"
         tidy = f"^[0-9]{width}$" if reading.zero_padded else "^[1-9][0-9]*$"
         return unique.filter(~unique.str.contains(tidy)).to_list()
-    is_untidy = unique.str.contains(_UNTIDY) | (unique != unique.str.normalize("NFC"))
-    return unique.head(EXAMPLES).to_list() + unique.filter(is_untidy).to_list()
+    unusual = unique.filter(unique.str.contains(_UNUSUAL))
+    is_untidy = unusual.str.contains(_UNTIDY) | (unusual != unusual.str.normalize("NFC"))
+    return unique.head(EXAMPLES).to_list() + unusual.filter(is_untidy).to_list()
 
 
 def _check(written: list[str], reading: Reading) -> None:

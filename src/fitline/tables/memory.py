@@ -12,7 +12,7 @@ from fitline.block import Floats
 from fitline.tables.batches import NUMBER, as_text, check_cell_sizes, copy_floats, typed_columns
 from fitline.tables.names import check_names
 from fitline.tables.settling import SAMPLE_ROWS, SettlingTable, even_spans
-from fitline.tables.table import Readings, ReadOptions
+from fitline.tables.table import Reading, Readings, ReadOptions
 
 Array = NDArray[Any]
 Column = Array | pl.Series  # an array always holds numbers
@@ -26,6 +26,8 @@ class Columns:
     alone: dict[str, Column] = field(default_factory=dict)
     matrix: Array = field(default_factory=lambda: np.empty((0, 0)))
     positions: dict[str, int] = field(default_factory=dict)
+    # Each piece's columns that took work to read, by first row and name, for the later passes.
+    typed: dict[tuple[int, str], tuple[Reading, pl.Series]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -55,15 +57,21 @@ class MemoryPiece:
     stop: int
 
     def read(self, readings: Readings) -> "MemoryBatch":
-        source, raw = self.source, []
+        source, raw, typed = self.source, [], {}
         for name, reading in readings.items():
             if reading is NUMBER and name in source.positions:
                 continue
             is_array = not isinstance(source.alone.get(name), pl.Series)
-            if not is_array or reading.kind != "number" or reading.shift:
+            if (kept := source.typed.get((self.start, name))) and kept[0] == reading:
+                typed[name] = kept[1]
+            elif not is_array or reading.kind != "number" or reading.shift:
                 raw.append(source.series(name, self.start, self.stop))
                 check_cell_sizes(raw[-1])
-        return MemoryBatch(self, {column.name: column for column in typed_columns(raw, readings)})
+        for cells, column in zip(raw, typed_columns(raw, readings), strict=True):
+            typed[cells.name], reading = column, readings[cells.name]
+            if reading.kind == "category" or isinstance(cells.dtype, pl.String):
+                source.typed[self.start, cells.name] = reading, column
+        return MemoryBatch(self, typed)
 
     def cells(self) -> pl.DataFrame:
         return pl.DataFrame(

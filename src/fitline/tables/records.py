@@ -107,13 +107,13 @@ def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
         return None
     is_right = np.diff(_count_before(delimiters, ends), prepend=0) == width - 1
     doubtful = np.flatnonzero(~is_right | (ends - starts <= 4 * width))
-    empty = _empty_rows(data, doubtful, starts, ends, delimiter) if width > 1 else []
+    empty = _empty_rows(data, doubtful if width > 1 else doubtful[:0], starts, ends, delimiter)
     is_right[empty] = True
     if not is_right.all():
         return None
-    if empty:
-        kept = zip([0, *(ends[empty] + 1)], [*starts[empty], len(data)], strict=True)
-        data, lines = b"".join(data[a:b] for a, b in kept), np.delete(lines, empty)
+    if len(empty):
+        is_right[empty] = False
+        data, lines = text[np.repeat(is_right, ends - starts + 1)].tobytes(), lines[is_right]
     return Records(data, lines, len(empty))
 
 
@@ -173,14 +173,17 @@ def _count_before(bits: Bits, positions: Positions) -> Positions:
 
 def _empty_rows(
     data: bytes, rows: Positions, starts: Positions, ends: Positions, delimiter: int
-) -> list[int]:
-    filler = bytes([delimiter]) + b' \t\r\n"'
+) -> Positions:
     is_filler = np.zeros(256, bool)
-    is_filler[list(filler)] = True
+    is_filler[[delimiter, *b' \t\r\n"']] = True
     text = np.frombuffer(data, np.uint8)
     for offset in range(4):
         rows = rows[is_filler[text[np.minimum(starts[rows] + offset, ends[rows])]]]
-    return [row for row in rows.tolist() if not data[starts[row] : ends[row]].strip(filler)]
+    if not len(rows):
+        return rows
+    (solid,) = _where(np.frombuffer(data.translate(is_filler.tobytes()), np.uint8), False)
+    is_empty: Mask = _count_before(solid, starts[rows]) == _count_before(solid, ends[rows])
+    return rows[is_empty]
 
 
 def columns_with(marked: Mask, text: Bytes, delimiter: str, width: int) -> set[int]:

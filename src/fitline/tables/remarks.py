@@ -52,7 +52,7 @@ def _on_numbers(reading: Reading, cells: Evidence, context: Context) -> Iterator
         elif reading.grouped:
             yield "thousands", "marks as in 1,200 are read as thousands; --decimal overrides."
         elif (
-            context.delimiter == ";"
+            (context.is_workbook or context.delimiter not in (",", None))
             and not context.decimal
             and any(map(AMBIGUOUS_POINT.match, cells.counts))
         ):

@@ -66,10 +66,11 @@ def _find_table(texts: pl.DataFrame, place: str) -> tuple[Heading, pl.Series, li
     head = _rows(texts.head(sampled))
     heading = find_heading(head, place, "row")
     width = len(heading.names)
-    last = _rows(texts.slice(heading.first).tail(FOOTER_ROWS + 1))
-    footer, notes = find_footer(last, head[heading.first :], width, place, len(head) == len(texts))
-    body = pl.int_range(heading.first, len(texts) - footer, eager=True)
     is_filled = texts.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+    end = is_filled.arg_true()[-1] + 1
+    last = _rows(texts[heading.first : end].tail(FOOTER_ROWS + 1))
+    footer, notes = find_footer(last, head[heading.first : end], width, place, len(head) >= end)
+    body = pl.int_range(heading.first, end - footer if footer else len(texts), eager=True)
     rows = body.filter(is_filled.gather(body)) if width > 1 else body
     return heading, rows, heading.notes + notes + empty_row_notes(len(body) - len(rows), place)
 
