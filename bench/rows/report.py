@@ -38,6 +38,6 @@ def added(data, target):
 
 
 ROWS = {
-    "report": lambda: added(cached_file("report.csv", million_rows), "y"),
-    "report-small": lambda: added(HOUSES, "price"),
+    "million-rows": lambda: added(cached_file("report.csv", million_rows), "y"),
+    "small": lambda: added(HOUSES, "price"),
 }

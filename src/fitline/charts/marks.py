@@ -240,7 +240,7 @@ def bar_rows(lengths: Sequence[float] | NDArray[Any]) -> Rows:
     return rows(x=lengths, y=places - half, y2=places + half)
 
 
-def cells(x: Spec, y: Spec) -> list[Spec]:
+def cells(x: Spec, y: Spec, text_size: int = 11) -> list[Spec]:
     """A table, whose rows come from `cell_rows`. Its shading is opacity, to suit any theme."""
     shade = field("shade") | {"scale": {"domain": [0, 1], "range": [0.04, 0.62]}, "legend": None}
     tiles = layer(
@@ -253,7 +253,7 @@ def cells(x: Spec, y: Spec) -> list[Spec]:
         color=hue(["", ""]) | {"legend": None},
         opacity=shade,
     )
-    return [tiles, words("cells", x, y, color=LIGHT.ink)]
+    return [tiles, words("cells", x, y, color=LIGHT.ink, fontSize=text_size)]
 
 
 def cell_rows(xs: NDArray[Any], ys: NDArray[Any], shades: NDArray[Any], texts: list[str]) -> Rows:
