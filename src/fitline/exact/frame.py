@@ -20,7 +20,7 @@ _MOST_INFLATION = 1e5
 
 @dataclass(frozen=True)
 class Frame:
-    """Numbers are centred on their training means, and mixed if they are nearly collinear."""
+    """Numbers are centred if they lie far from 0, and mixed if they are nearly collinear."""
 
     layout: Layout
     centre: Floats
@@ -33,6 +33,8 @@ class Frame:
         layout = moments.basis.layout
         span = layout.number_span
         centre, spreads = moments.means[span] * layout.intercept, np.sqrt(moments.variances[span])
+        # A mean within the spread needs no removing, and may come of one wild value.
+        centre = np.where(np.abs(centre) > spreads / 2, centre, 0.0)
         if fit is not None and fit.inflation > _MOST_INFLATION and fit.estimated[span].any():
             return Frame(layout, centre, True, _mixing(fit, centre))
         return Frame(layout, centre, bool((np.abs(centre) > _FAR_MEAN * spreads).any()))

@@ -16,6 +16,7 @@ from fitline.exact.reweighted import Rows, Search, tiles
 
 # When the loss has this little left to give, a step that is still long is looked into.
 _SPENT = 3e-5
+_EXHAUSTED = 1e-7  # and at this, what it has left is rounding
 _LONG_STEP = 100.0  # as a multiple of its decrement
 _LEVEL = 1e-7  # a margin that falls by under this share of the largest rise has not moved
 _ROUNDING = 1e-13
@@ -78,7 +79,7 @@ def maximize(
         is_due = (is_doubtful and newton.is_fresh) or mean_loss * newton.problem.moments.rows < 0.5
         if is_due and (separation := _separation(rows, newton, falls)):
             return separation
-        is_near = newton.is_within(tolerance)
+        is_near = newton.decrement < _ROUNDING if is_doubtful else newton.is_within(tolerance)
         if is_near and (newton.is_fresh or not (with_curvature or is_doubtful)):
             newton.has_converged = not is_doubtful
             return None
@@ -99,7 +100,8 @@ def _separation(rows: Rows, newton: Newton, falls: list[float]) -> Separation | 
     falls.append(worst_fall / best_rise if best_rise > 0.1 else 1.0)
     # Beside one huge value the other rows' falls are tiny too, but they do not go on shrinking.
     is_vanishing = len(falls) > 2 and falls[-3] > 1.5 * falls[-2] > 2.25 * falls[-1]
-    if not is_complete and falls[-1] > (_LEVEL if is_vanishing else _ROUNDING):
+    allowed = _LEVEL if is_vanishing or newton.decrement < _EXHAUSTED else _ROUNDING
+    if not is_complete and falls[-1] > allowed:
         return None
     direction = problem.frame.weights(newton.point if is_complete else newton.step)
     sizes, span = np.abs(direction).max(axis=1), problem.frame.layout.number_span
