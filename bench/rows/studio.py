@@ -24,7 +24,8 @@ COUNT_FRAMES = """seconds => new Promise((resolve) => {
 # The page says "paused" only once the training thread has come to rest.
 TIME_PAUSE = """() => new Promise((resolve) => {
     const status = document.getElementById("status"), start = performance.now();
-    const done = () => status.textContent === "paused" && resolve((performance.now() - start) / 1000);
+    const seconds = () => (performance.now() - start) / 1000;
+    const done = () => status.textContent === "paused" && resolve(seconds());
     new MutationObserver(done).observe(status, { childList: true });
     document.getElementById("play").click();
 })"""

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from fitline.cli.app import app
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 import fitline
-from fitline.cli.app import app
 
 
 def as_file(text, name, encoding="utf-8"):
@@ -23,7 +23,7 @@ def batch(page):
 
 
 def picture(page, chart):
-    return page.locator(f"#scene [data-chart={chart}] canvas").evaluate("c => c.toDataURL()")
+    return page.locator(f"#scene [data-chart={chart}] canvas").last.evaluate("c => c.toDataURL()")
 
 
 def download(page, action):
@@ -57,7 +57,7 @@ def test_from_upload_to_download_with_chinese_headers(page, studio, flats, tmp_p
     expect(page.locator("#status")).to_have_text("paused")
     steps = studio.workspace.selected.moment.steps
     expect(batch(page)).to_have_text(f"{steps:,}")
-    expect(page.locator("#scene canvas")).to_have_count(3)
+    expect(page.locator("[data-chart=surface] canvas")).to_be_visible()
     before = picture(page, "fit")
     page.get_by_role("button", name="Step one batch").click()
     expect(batch(page)).to_have_text(f"{steps + 1:,}")
@@ -65,7 +65,7 @@ def test_from_upload_to_download_with_chinese_headers(page, studio, flats, tmp_p
     page.get_by_label("Speed").select_option("Full speed")
     page.get_by_role("button", name="Play").click()
     expect(page.locator("#status")).to_have_text("finished")
-    expect(page.locator("#runs tbody th")).to_have_text(["Run 1", "Exact"])
+    expect(page.locator("#runs tbody th")).to_have_text(["Run 1", "Reference"])
 
     page.get_by_role("tab", name="Results").click()
     expect(page.locator(".equation")).to_contain_text("× 面积")

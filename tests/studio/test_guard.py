@@ -49,6 +49,8 @@ def test_uploads_are_limited_however_they_arrive(studio, monkeypatch):
     assert "request" in studio.refusal("speed", {"name": "x" * 200}, 413)
     chunks = b"%x\r\n%s\r\n0\r\n\r\n" % (len(rows), rows)  # with no length declared
     assert studio.send("/api/table", chunks, {"Transfer-Encoding": "chunked"})[0] == 413
+    monkeypatch.setattr(limits, "UPLOAD_CELLS", 10)
+    assert "over 10 cells" in studio.refusal("table", rows[:100])
     assert studio.ask("table") == before
 
 
@@ -68,7 +70,7 @@ def test_uploads_are_limited_however_they_arrive(studio, monkeypatch):
 def test_settings_past_the_limits_start_nothing(studio, values, message):
     form = {"target": "price", "features": ["area"], "values": values}
     assert message in studio.refusal("runs", form)
-    assert [run["name"] for run in studio.ask("state")["runs"]] == ["Lesson", "Exact"]
+    assert [run["name"] for run in studio.ask("state")["runs"]] == ["Lesson", "Reference"]
 
 
 def test_nonsense_is_refused_with_a_message(studio):

@@ -69,7 +69,7 @@ def test_runs_are_compared_with_the_exact_answer_of_their_loss(studio, flats, lo
     for optimizer in ("sgd", "adam"):
         studio.fit(["面积"], optimizer=optimizer, loss=loss)
     studio.until(lambda: studio.workspace.reference(studio.workspace.selected))
-    assert [run["name"] for run in studio.ask("state")["runs"]] == ["Run 1", "Exact", "Run 2"]
+    assert [run["name"] for run in studio.ask("state")["runs"]] == ["Run 1", "Reference", "Run 2"]
     data = first_frame(studio)["data"]
     (level,) = data["loss"]["exact"]
     assert [end["y"] for end in data["loss"]["ends"]] == pytest.approx([level["y"]] * 2, rel=0.05)
@@ -99,10 +99,11 @@ def test_only_so_many_runs_are_kept(studio, flats):
 
 
 def test_columns_show_how_they_were_read_and_a_bad_one_spoils_no_other(studio):
-    rows = [
-        f'{i},"${1000 + 7 * i:,}",2020-01-{i % 28 + 1:02},{"oops" if i == 1500 else i % 9},,{i % 4 or ""}'
-        for i in range(1, 2001)
-    ]
+    def row(i):
+        stray = "oops" if i == 1500 else i % 9
+        return f'{i},"${1000 + 7 * i:,}",2020-01-{i % 28 + 1:02},{stray},,{i % 4 or ""}'
+
+    rows = map(row, range(1, 2001))
     table = studio.upload("\n".join(["id,rent,day,stray,empty,y", *rows]))
     found = [(c["kind"], c["summary"], c["blanks"]) for c in table["columns"]]
     assert found[1:4] == [

@@ -79,6 +79,8 @@ def watching(data: str, target: str | None, options: Mapping[str, Any]) -> Itera
             run = _last_attempt(workspace, run)
             failure = run.error or FitlineError("The run was ended in the studio, with no model.")
             if run.model:
+                if run.pace.stopping:
+                    _announce("Training was stopped early, in the studio.", sys.stderr)
                 yield run.model
                 sys.stdout.flush()
             else:

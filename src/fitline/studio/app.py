@@ -116,7 +116,7 @@ def _vega(_: Request) -> Response:
 
 
 def _attachment(file: File, headers: dict[str, str] | None = None) -> Response:
-    """The response holds on to the file, and so to its folder, until it has been sent."""
+    """The response holds on to the file, and so to its folder, until it is sent."""
     keep = BackgroundTask(lambda: file)
     return FileResponse(file.path, headers=headers, filename=file.name, background=keep)
 
@@ -149,11 +149,7 @@ class Api:
         return StreamingResponse(self._feed.events(), media_type="text/event-stream")
 
     async def scene(self, request: Request) -> Response:
-        scene = self._feed.scene()
-        charts = [views.chart_view(c, _theme(request)) for c in scene.charts] if scene else []
-        return _json(
-            {"scene": scene and scene.key, "charts": charts, "along": scene and scene.along}
-        )
+        return _json(views.scene_view(self._feed.scene(), _theme(request)))
 
     async def table(self, _: Request) -> Response:
         return _json(views.table_view(self._workspace.table))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -60,7 +60,7 @@ class _Tally:
         return _Tally(self.survey.merge(later.survey), _ends(pl.concat([self.ends, later.ends])))
 
 
-def profile(table: Table) -> Profile:
+def profile(table: Table, most_cells: float) -> Profile:
     """A column that cannot be read is marked, so that the others can still be used."""
     if len(table.columns) > limits.COLUMNS:
         raise FitlineError(
@@ -71,7 +71,7 @@ def profile(table: Table) -> Profile:
     while True:
         wanted = dict.fromkeys(name for name in table.columns if name not in faults)
         try:
-            readings, tally = table.settle(wanted, partial(_read, table))
+            readings, tally = table.settle(wanted, partial(_read, table, most_cells))
             break
         except FitlineError:
             found = _unreadable(table, wanted)
@@ -105,10 +105,16 @@ def _unreadable(table: Table, names: Iterable[str]) -> dict[str, str]:
     return faults
 
 
-def _read(table: Table, readings: Readings) -> tuple[Readings, _Tally]:
+def _read(table: Table, most_cells: float, readings: Readings) -> tuple[Readings, _Tally]:
     tallies = locating(table, Threads().map(partial(_tally, readings), table.pieces()))
-    first = next(tallies, None)
-    whole = reduce(_Tally.merge, tallies, first) if first else None
+    whole: _Tally | None = None
+    for tally in tallies:
+        whole = whole.merge(tally) if whole else tally
+        if whole.survey.read * len(table.columns) > most_cells:
+            raise FitlineError(
+                f"{table.name} has over {most_cells:,} cells, too many for an upload. "
+                "Give it to the command instead, as in: fitline studio FILE"
+            )
     if whole is None or not whole.survey.read:
         raise FitlineError(f"There are no rows in {table.name}. Add data below the header.")
     return readings, whole

@@ -44,6 +44,17 @@ def _needs_reference(run: Run) -> bool:
     return bool(run.stage and run.stage.loss != "mse") or run.settings.options.model.is_penalized
 
 
+def compared(workspace: Workspace, run: Run) -> list[Run]:
+    """The runs that measure the same loss of the same target, with this one last."""
+
+    def measure(each: Run) -> object:
+        return each.stage and (each.stage.sample.blueprint.target, each.stage.loss)
+
+    # A run that diverged would flatten every other curve.
+    others = (other for other in workspace.runs if other is not run and not other.error)
+    return [*(other for other in others if measure(other) == measure(run)), run]
+
+
 class Scene:
     def __init__(self, workspace: Workspace, run: Run, key: str) -> None:
         self.key, self._workspace = key, workspace
@@ -60,13 +71,13 @@ class Scene:
         self._is_network = bool(descent and descent.hidden)
         self._surface = None if self._is_network else stage.surface
         self._positions: dict[int, list[tuple[float, float]]] = {}
-        loss = learning.loss_chart(self._by, self._log, stage.loss)
-        dashes = " The dashed curve is the loss on validation rows." * self._is_network
-        means = " Later points average several batches."
-        caption = loss.caption + (means if self._by == "batch" else dashes)
+        loss = learning.loss_chart(self._by, self._log, "loss")  # named in full by the title
+        name = learning.loss_name(stage.loss)
+        dashes = "The dashed curve is the loss on validation rows." * self._is_network
+        caption = "Later points average several batches." if self._by == "batch" else dashes
         self.charts: list[Chart] = [
             stage.fit_chart(),
-            replace(loss, name="loss", title="Loss", caption=caption),
+            replace(loss, name="loss", title=name[0].upper() + name[1:], caption=caption),
             self._surface.chart() if self._surface else network_chart(),
         ]
 
@@ -84,22 +95,9 @@ class Scene:
             ),
         }
 
-    def _compared(self, run: Run) -> list[Run]:
-        """The runs that measure the same loss of the same target, with this one on top."""
-        ours = self._stage.sample.blueprint.target, self._stage.loss
-        others = (
-            other
-            for other in self._workspace.runs
-            if other is not run
-            and other.stage
-            and (other.stage.sample.blueprint.target, other.stage.loss) == ours
-            and not other.error  # its scale would flatten every other curve
-        )
-        return [*others, run]
-
     def _loss_rows(self, run: Run) -> Datasets:
         curves = []
-        for each in self._compared(run):
+        for each in compared(self._workspace, run):
             points = (each.record.epochs if self._by == "epoch" else each.record.batches).points()
             checked = [point.validation for point in points if point.validation is not None]
             steps, values = [p.step for p in points], [p.loss for p in points]
@@ -111,7 +109,7 @@ class Scene:
         names = self._stage.sample.blueprint.names
         lines = [
             each
-            for each in self._compared(run)
+            for each in compared(self._workspace, run)
             if each.record.path and each.stage and each.stage.sample.blueprint.names == names
         ]
         paths = {each.name: self._path(each) for each in lines}
@@ -146,14 +144,14 @@ def _staged(run: Run, reference: Run | None) -> Stage:
     return replace(stage, exact=result.predictor, exact_loss=loss, shows_exact=True)
 
 
-def readout(run: Run, moment: Moment | None) -> dict[str, Any]:
+def readout(run: Run, moment: Moment) -> dict[str, Any]:
     """The figures beside the controls."""
-    steps, most = moment.steps if moment else 0, run.most_epochs
-    epoch = f"{moment.epoch if moment and steps else 0:,}" + (f" / {most:,}" if most else "")
+    steps, most = moment.steps, run.most_epochs
+    epoch = f"{moment.epoch if steps else 0:,}" + (f" / {most:,}" if most else "")
     figures = [
         ["Epoch", epoch],
         ["Batch", f"{steps:,}"],
-        ["Loss", _compact(moment.loss if moment else None)],
+        ["Loss", _compact(moment.loss)],
     ]
     descent, latest = run.settings.options.descent, run.record.epochs.latest
     if descent and descent.hidden:

@@ -1,12 +1,12 @@
 """The table that the studio has open: a file that it was given, an upload, or a lesson's rows."""
 
+import math
 import shutil
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -14,6 +14,7 @@ import polars as pl
 from fitline.fitting.options import read_options
 from fitline.studio.columns import Profile, profile
 from fitline.tables import Table, open_table
+from fitline.tables.scratch import Scratch
 
 if TYPE_CHECKING:
     from fitline.lessons import Lesson
@@ -25,13 +26,15 @@ _ids = count(1)
 class File:
     name: str  # as a command would spell it
     path: str
-    folder: TemporaryDirectory[str] | None = None  # holds our copy, for as long as this is kept
+    folder: Scratch | None = None  # holds our copy, for as long as this is kept
+    most_cells: float = math.inf
 
     @staticmethod
-    def blank(name: str) -> "File":
+    def blank(name: str, most_cells: float = math.inf) -> "File":
         """A private place to copy a file to. Its path owes nothing to the name."""
-        folder = TemporaryDirectory(prefix="fitline-", ignore_cleanup_errors=True)
-        return File(name, str(Path(folder.name, "table")), folder)
+        folder = Scratch()
+        with folder.new_file() as empty:
+            return File(name, empty.name, folder, most_cells)
 
     @staticmethod
     def given(data: str) -> "File":
@@ -67,4 +70,4 @@ class Source:
     @staticmethod
     def read(file: File, reading: Mapping[str, Any], lesson: "Lesson | None" = None) -> "Source":
         with file.open(reading) as table:
-            return Source(file, reading, profile(table), lesson)
+            return Source(file, reading, profile(table, file.most_cells), lesson)

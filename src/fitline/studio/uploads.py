@@ -39,7 +39,7 @@ async def read_json(request: Request, kind: type[T]) -> T:
 async def read_file(request: Request) -> File:
     """The body is the file. Its name is only ever shown."""
     name = re.split(r"[/\\]", request.query_params.get("name", ""))[-1][-200:]
-    file = File.blank(name or "table.csv")
+    file = File.blank(name or "table.csv", limits.UPLOAD_CELLS)
     with Path(file.path).open("wb") as copy:
         async for chunk in _chunks(request, limits.UPLOAD_BYTES, TOO_LARGE):
             copy.write(chunk)

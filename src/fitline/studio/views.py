@@ -12,7 +12,7 @@ from fitline.studio import limits
 from fitline.studio.form import FIELDS
 from fitline.studio.pace import SPEEDS
 from fitline.studio.runs import Run
-from fitline.studio.scene import scene_key, training_loss
+from fitline.studio.scene import Scene, compared, scene_key, training_loss
 from fitline.studio.settings import Form
 from fitline.studio.sources import Source
 from fitline.studio.uploads import TOO_LARGE
@@ -44,6 +44,7 @@ def state_view(workspace: Workspace) -> View:
         "table": workspace.table.id,
         "runs": [_run_view(run) for run in workspace.runs],
         "selected": selected and selected.id,
+        "compared": [run.id for run in compared(workspace, selected)] if selected else [],
         "speed": workspace.speed,
         "view": workspace.view,
         "scene": scene_key(workspace),
@@ -115,3 +116,19 @@ def chart_view(chart: Chart, theme: str) -> View:
         for panel in chart.panels
     ]
     return {"name": chart.name, "title": chart.title, "caption": chart.caption, "panels": panels}
+
+
+def scene_view(scene: Scene | None, theme: str) -> View:
+    if scene is None:
+        return {"scene": None, "charts": []}
+    charts = [chart_view(c, theme) | {"overlay": _overlay(c, theme)} for c in scene.charts]
+    return {"scene": scene.key, "charts": charts, "along": scene.along}
+
+
+def _overlay(chart: Chart, theme: str) -> View | None:
+    """An empty copy with unseen axes. A line moves on it without the points being drawn again."""
+    if not chart.datasets.get("points"):
+        return None
+    spec = chart.spec(theme, "container", "container", titled=False, filled=False)
+    spec["config"]["axis"] |= {"gridOpacity": 0, "labelOpacity": 0, "titleOpacity": 0}
+    return spec

@@ -92,9 +92,8 @@ class Workspace:
 
     def successor(self, run: Run) -> Run | None:
         """The run itself, or the one that a reset put in its place."""
-        same = (r for r in self.runs if r.settings is run.settings)
         with self._lock:
-            return next(same, None)
+            return next((each for each in self.runs if each.settings is run.settings), None)
 
     def set_speed(self, speed: str) -> None:
         if speed not in SPEEDS:
@@ -189,7 +188,7 @@ class Workspace:
             return
         run.has_sought_reference = True
         try:
-            exact = Run(run.source, run.settings.exact(), "Exact", None, Pace("full"))
+            exact = Run(run.source, run.settings.exact(), "Reference", None, Pace("full"))
         except FitlineError:
             return  # penalized Huber and MAE fits have no exact form
         if len(self.runs) >= limits.RUNS:

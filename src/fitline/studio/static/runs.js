@@ -7,9 +7,9 @@ import { theme } from "./theme.js";
 
 const runsChanged = changes();
 
-export const statusPill = (run) => h(`span.status.${run.status}`, run.status);
+const statusPill = (run) => h(`span.status.${run.status}`, run.status);
 
-function swatch({ colour, kind }) {
+export function swatch({ colour, kind }) {
   const node = h("span.swatch");
   if (colour !== null) node.style.borderColor = setup.colours[theme()][colour];
   node.classList.toggle("dashed", kind === "exact");

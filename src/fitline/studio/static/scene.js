@@ -2,6 +2,7 @@
 
 import { draw, figure } from "./charts.js";
 import { byId, changes, fill, h, latestOnly, toast } from "./dom.js";
+import { swatch } from "./runs.js";
 import { act, get, state } from "./server.js";
 import { openTab } from "./tabs.js";
 import { theme } from "./theme.js";
@@ -10,6 +11,7 @@ const ROOM_MILLISECONDS = 700;
 const [sceneChanged, newest] = [changes(), latestOnly()];
 let latest = { scene: null, data: {} }; // every dataset of the scene, by chart
 let shown = { scene: null, charts: [] };
+const legend = h("p.legend");
 let isDrawing = false;
 
 export function takeFrame({ scene, data, readout }) {
@@ -85,6 +87,12 @@ function lossTools() {
   ];
 }
 
+/** Resolves to the view that takes the frames: the overlay, if points hold still beneath it. */
+async function drawLive(box, { panels, overlay }) {
+  const view = await draw(box, panels[0].spec);
+  return view && overlay ? draw(box.appendChild(h("div.overlay")), overlay) : view;
+}
+
 async function rebuild() {
   const { scene, charts, along } = await newest(get("scene", { theme: theme() }));
   const tools = { fit: () => columnPicker(along), loss: lossTools };
@@ -93,9 +101,10 @@ async function rebuild() {
   const built = (shown = { scene, charts: [] });
   fill(byId("scene"), figures.map(({ node }) => node));
   if (focused) byId(focused)?.focus();
-  for (const [index, { name, panels }] of charts.entries()) {
-    const view = await draw(figures[index].boxes[0], panels[0].spec);
-    if (view) built.charts.push({ name, view, drawn: {} });
+  figures.find(({ chart }) => chart.name === "loss")?.boxes[0].after(legend);
+  for (const { chart, boxes } of figures) {
+    const view = await drawLive(boxes[0], chart);
+    if (view) built.charts.push({ name: chart.name, view, drawn: {} });
   }
   latest.readout &&= { ...latest.readout };
   drawSoon();
@@ -103,6 +112,8 @@ async function rebuild() {
 }
 
 export function showScene() {
+  const runs = state.runs.filter((run) => state.compared.includes(run.id));
+  fill(legend, runs.map((run) => h("span", swatch(run), run.name)));
   // Between two runs the last charts stay, so that the page does not jump.
   byId("scene").classList.toggle("stale", !state.scene);
   if (state.scene && sceneChanged(state.scene, theme())) rebuild().catch((error) => toast(error.message));
