@@ -27,14 +27,19 @@ def part(rows, terms):
     return frame.with_columns(y=signal + rng.logistic(size=rows))
 
 
-def folder(parts, kind="parquet", terms=10, rows=MILLION, classes=False):
+def folder(parts, kind="parquet", terms=10, rows=MILLION, classes=False, by_pandas=False):
     def write(path):
         frame = part(rows, terms)
         if classes:
             frame = frame.with_columns((pl.col("y") > 0).cast(pl.Int8))
-        frame.write_csv(path, float_precision=4) if kind == "csv" else frame.write_parquet(path)
+        if kind == "csv":
+            frame.write_csv(path, float_precision=4)
+        elif by_pandas:  # in one row group, where polars writes eight
+            frame.to_pandas().to_parquet(path)
+        else:
+            frame.write_parquet(path)
 
-    name = f"scale-{rows}x{terms}{'-classes' * classes}.{kind}"
+    name = f"scale-{rows}x{terms}{'-classes' * classes}{'-pandas' * by_pandas}.{kind}"
     first = cached_file(name, write)
 
     def link(path):
@@ -65,8 +70,12 @@ def growth(kind, terms):
 
 
 def model(*options, classes=False):
-    run = fit_command(folder(100, classes=classes), *options)
-    return [Gauge("seconds", run.seconds), Gauge("peak MB", run.megabytes, at_most=CEILING)]
+    few, many = (fit_command(folder(parts, classes=classes), *options) for parts in (5, 20))
+    return [
+        Gauge("seconds, 20 million rows", many.seconds),
+        Gauge("peak MB, 5 million rows", few.megabytes),
+        Gauge("peak MB, 20 million rows", many.megabytes, at_most=CEILING),
+    ]
 
 
 def use(command, *options):
@@ -91,13 +100,14 @@ def coefficients(path, scheduler=None, **options):
     return fitline.fit(path, "y", scheduler=scheduler, **options).terms["estimate"].to_numpy()
 
 
-def dask_ml(on_cluster):
+def dask_ml(on_cluster, by_pandas=False):
     """Dask-ML at its best: the rows kept in memory, and the one Newton step that is exact."""
     import dask
     import dask.dataframe as dd
     from dask_ml.linear_model import LinearRegression
 
-    path, client = folder(20), local_cluster(os.cpu_count()) if on_cluster else None
+    path = folder(20, by_pandas=by_pandas)
+    client = local_cluster(os.cpu_count()) if on_cluster else None
 
     def peer():
         with dask.config.set(scheduler=client or "threads"):
@@ -155,10 +165,12 @@ ROWS = {
     "hc3": lambda: model("--errors", "hc3"),
     "logistic": lambda: model("--cv", "0", classes=True),
     "huber": lambda: model("--loss", "huber", "--cv", "0"),
+    "descent": lambda: model("--optimizer", "adam", "--epochs", "2"),
     "predict": lambda: use("predict", "--out", os.devnull),
     "evaluate": lambda: use("evaluate"),
     "dask-ml-threads": lambda: dask_ml(on_cluster=False),
     "dask-ml-cluster": lambda: dask_ml(on_cluster=True),
+    "dask-ml-pandas-files": lambda: dask_ml(on_cluster=True, by_pandas=True),
     "terms": terms,
     "workers": workers,
 }

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from distributed import Client
-from distributed.deploy import Cluster
+from distributed.deploy.cluster import Cluster
 
 from fitline.errors import FitlineError, quoted
 from fitline.passes.cluster.local import local_scheduler
@@ -45,7 +45,7 @@ def _address(scheduler: Any) -> str:
 
 
 @contextmanager
-def _client(address: str) -> Iterator[Client]:
+def _client(address: str) -> Iterator[Any]:
     try:
         with _quiet():
             client = _dial(address)
@@ -62,13 +62,14 @@ def _client(address: str) -> Iterator[Client]:
             client.close(timeout=CONNECT_SECONDS)
 
 
-def _dial(address: str) -> Client:
+def _dial(address: str) -> Any:
     """Dask's timeout does not cover the greeting, for which another kind of server never ends."""
-    answer: Future[Client] = Future()
+    answer: Future[Any] = Future()
 
     def connect() -> None:
         try:
-            answer.set_result(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+            answer.set_result(client)
         except Exception as error:
             answer.set_exception(error)
 
@@ -83,10 +84,12 @@ def _dial(address: str) -> Client:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Dask logs tracebacks for events that we either recover from or put in our own words."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    loggers = map(logging.getLogger, ("distributed", "distributed.client"))
+    levels = {logger: logger.level for logger in loggers}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)

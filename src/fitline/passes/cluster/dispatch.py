@@ -3,6 +3,8 @@
 A task holds all that it needs and changes nothing, so Dask can run it again if a worker dies.
 """
 
+from __future__ import annotations
+
 import pickle
 import time
 from collections import deque
@@ -83,13 +85,13 @@ class Cluster:
             pending.clear()  # Dask drops the tasks that nobody refers to
 
     def _submit(self, function: bytes, waiting: deque[T], most: int) -> tuple[list[T], Future[Any]]:
-        home, size = home_of(waiting[0]), 0
-        run: list[T] = []
-        packed = []
-        while waiting and len(run) < most and size < _TASK_BYTES and home_of(waiting[0]) == home:
+        run = [waiting.popleft()]
+        home, packed = home_of(run[0]), _packed(run)
+        most = min(most, _TASK_BYTES // len(packed))
+        while waiting and len(run) < most and home_of(waiting[0]) == home:
             run.append(waiting.popleft())
-            packed.append(_packed(run[-1]))
-            size += len(packed[-1])
+        if len(run) > 1:
+            packed = _packed(run)  # together, so that what they share stays shared
         files = {file: self._fingerprint(file) for file in map(InputFile.of, run) if file}
         arguments = versions(), function, packed, pickle.dumps(files)
         place = {"workers": [home], "allow_other_workers": True} if home else {}
@@ -111,7 +113,7 @@ class Cluster:
         """Workers come and go, and each newcomer is given a lot for its spool."""
         now = time.monotonic()
         if not self._threads or now - self._counted_at > _POLL_SECONDS:
-            workers = self._client.nthreads()
+            workers = self._client.nthreads()  # type: ignore[no-untyped-call]
             self._threads, self._counted_at = sum(workers.values()), now
             self._lots = {
                 key: self._lots.get(key) or self._open_lot(*key)
@@ -159,9 +161,9 @@ class Cluster:
             ) from None
 
 
-def _packed(item: object) -> bytes:
+def _packed(items: list[T]) -> bytes:
     try:
-        return pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
     except Exception as error:
         raise FitlineError(
             f"The table cannot be sent to the workers: {error}. "

@@ -36,7 +36,7 @@ def versions() -> str:
     return " and ".join(found)
 
 
-def run(expected: str, function: bytes, items: list[bytes], files: bytes) -> bytes:
+def run(expected: str, function: bytes, items: bytes, files: bytes) -> bytes:
     report = Report()
     try:
         worker = get_worker().address
@@ -51,7 +51,7 @@ def run(expected: str, function: bytes, items: list[bytes], files: bytes) -> byt
         work = pickle.loads(function)
         start = time.perf_counter()
         with single_threaded_blas():
-            for item in map(pickle.loads, items):
+            for item in pickle.loads(items):
                 report.results.append((work(item), counts_of(item)))
         report.seconds = time.perf_counter() - start
     except Exception as error:

@@ -1,7 +1,7 @@
 """A cluster on this machine: a scheduler in this process, and a worker process for each core.
 
 Dask's own worker processes start by importing the user's script, which then needs a guard on
-`__main__`. These are plain commands, which load while the scheduler starts.
+`__main__`. These are plain commands.
 """
 
 import os
@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import dask
 from distributed import LocalCluster
@@ -47,7 +48,7 @@ def local_scheduler() -> Iterator[str]:
 
 
 @contextmanager
-def _scheduler(folder: str) -> Iterator[LocalCluster]:
+def _scheduler(folder: str) -> Iterator[Any]:
     settings = {
         "temporary-directory": folder,
         "distributed.scheduler.http.routes": [],
@@ -56,7 +57,7 @@ def _scheduler(folder: str) -> Iterator[LocalCluster]:
         "distributed.worker.profile.enabled": False,
     }
     with dask.config.set(settings):
-        cluster = LocalCluster(
+        cluster = LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=0,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
