@@ -236,7 +236,7 @@ def _delimiter(lines: list[str], name: str) -> str | None:
     """The detector is slow, so it gets a few lines: four at least, unless they are very long."""
     if lines:
         check_width(max(map(lines[0].count, ",;\t|")) + 1, name)
-    sample, size = [], 0
+    sample, size = list[str](), 0
     for line in lines:
         if size > _DIALECT_CHARACTERS * (1 if len(sample) >= 4 else 10):
             break

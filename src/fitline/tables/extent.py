@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import IO
 
 from fitline.errors import FitlineError
+from fitline.limits import SHEET_CELLS
 
-SHEET_CELLS = 50_000_000
 _DECLARED = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,10})"')
 _FILLED = re.compile(rb'[<:]c r="([A-Z]{1,3})(\d{1,10})"[^>/]*>')
 

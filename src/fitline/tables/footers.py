@@ -9,6 +9,7 @@ from itertools import starmap
 from fitline.errors import quoted
 from fitline.notes import Note
 from fitline.tables.cells import is_missing
+from fitline.tables.evidence import is_plain
 from fitline.tables.levels import is_value
 from fitline.tables.numbers import spelled_number
 
@@ -120,6 +121,8 @@ def _amounts(row: Row, body: Sequence[Row]) -> list[tuple[float, list[float]]]:
 
 
 def _amount(cell: str) -> float:
+    if is_plain(cell):
+        return float(cell)
     number = spelled_number(cell)
     return float(number.plain(number.marks[0])) if number else 0.0
 
