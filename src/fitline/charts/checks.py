@@ -176,7 +176,9 @@ def confusion(subject: Subject) -> Chart:
     texts = [figure(int(n) if n % 1 == 0 else n, 3) for n in counts.ravel().tolist()]
     cells = marks.cell_rows(across, down, np.where(down == across, shares, -shares), texts)
     x = marks.headings(names, "predicted")
-    layers = marks.cells(x, marks.named("y", names, "actual", letters=17), 15 if len(names) < 5 else 11)
+    layers = marks.cells(
+        x, marks.named("y", names, "actual", letters=17), 15 if len(names) < 5 else 11
+    )
     left_out = f"The {len(shown)} commonest of {len(classes)} classes. " * (
         len(shown) < len(classes)
     )

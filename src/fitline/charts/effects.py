@@ -18,7 +18,7 @@ from fitline.results.scores import probabilities
 
 _STEPS = 40
 _ROWS = 1_000
-_CELLS = 2_000_000  # of the rows at every step, taken together
+_CELLS = 1_000_000  # of the rows at every step, taken together
 
 
 @dataclass(frozen=True)

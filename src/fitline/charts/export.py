@@ -21,16 +21,24 @@ def check_picture(path: PathLike) -> None:
 def png(spec: Spec, scale: float) -> bytes:
     import vl_convert
 
-    return vl_convert.vegalite_to_png(spec, scale=scale, allowed_base_urls=[])
+    return vl_convert.svg_to_png(svg(spec), scale=scale)
 
 
 def svg(spec: Spec) -> str:
     import vl_convert
 
-    picture = _DOTS.sub(_as_circles, vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    drawn = vl_convert.vegalite_to_svg(_without_tooltips(spec), allowed_base_urls=[])
+    picture = _DOTS.sub(_as_circles, drawn)
     # Pictures that share a page share its ids, and Vega numbers its clip paths from 1.
     own = hashlib.sha256(picture.encode()).hexdigest()[:8]
     return _TAG.sub(lambda tag: re.sub(r'(id="|#)clip', rf"\1c{own}-", tag[0]), picture)
+
+
+def _without_tooltips(view: Spec) -> Spec:
+    """A picture cannot show them, yet Vega would format one for every point."""
+    for key in view.keys() & {"layer", "concat"}:
+        return view | {key: [_without_tooltips(part) for part in view[key]]}
+    return view | {"encoding": {k: v for k, v in view["encoding"].items() if k != "tooltip"}}
 
 
 def _as_circles(run: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """The rows that charts draw, and the table's own columns as recovered from their terms."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -109,11 +110,9 @@ class Sample:
         """Whether every term that follows from the variable can be worked out anew."""
         if variable.term is None:
             return all(self._is_known(t.expression) for t in self._following(variable).values())
-        own = self.blueprint.numbers[variable.term]
-        return not any(
-            term is not own and _read_by(term.expression) & _read_by(own.expression)
-            for term in self.blueprint.numbers
-        )
+        needed = _read_by(self.blueprint.numbers[variable.term].expression)
+        readers = (self._readers[kind, name] for name in needed for kind in (Column, Level))
+        return all(place == variable.term for places in readers for place in places)
 
     def setting(self, variable: Variable, values: Any) -> Block:
         """Every row with the variable at the first value, then at the second, and so on."""
@@ -156,12 +155,17 @@ class Sample:
 
     def _following(self, variable: Variable) -> dict[int, NumberTerm]:
         kinds = (Level,) if variable.levels else (Column, Blank)
-        return {
-            place: term
-            for place, term in enumerate(self.blueprint.numbers)
-            for part in parts_of(term.expression)
-            if part.name == variable.source and isinstance(part, kinds)
-        }
+        places = (place for kind in kinds for place in self._readers[kind, variable.source])
+        return {place: self.blueprint.numbers[place] for place in sorted(places)}
+
+    @cached_property
+    def _readers(self) -> defaultdict[tuple[type, str], list[int]]:
+        """The numeric terms that read each column, by how they read it."""
+        readers: defaultdict[tuple[type, str], list[int]] = defaultdict(list)
+        for place, term in enumerate(self.blueprint.numbers):
+            for part in parts_of(term.expression):
+                readers[type(part), part.name].append(place)
+        return readers
 
     def _is_known(self, expression: Expression) -> bool:
         return all(

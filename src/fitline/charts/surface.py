@@ -207,7 +207,7 @@ class Surface:
         wanted = farthest * (np.arange(1, _CONTOURS + 1) / (_CONTOURS + 1)) ** 2
         if self.loss == "mse":
             return np.outer(wanted, np.ones(len(_COMPASS)))
-        tried = np.append(0, np.geomspace(wanted[0] / 3, 6 * farthest, 20))
+        tried = np.append(0, np.geomspace(wanted[0] / 3, 6 * farthest, 36))
         heights = np.array([self._losses(self.lowest + radius * _COMPASS) for radius in tried])
         heights = np.sqrt(np.maximum.accumulate(heights) - heights[0])
         levels = np.interp(wanted, tried, np.median(heights, axis=1))
