@@ -110,6 +110,15 @@ def test_a_short_divergent_run_gives_no_model_either():
         fitline.fit([1, 2, 3, 4], [1, 3, 5, 8], optimizer="sgd", lr=1.2, epochs=8)
 
 
+def test_a_diverged_loss_is_given_in_the_targets_units():
+    def reported(unit):
+        with pytest.raises(fitline.DivergedError) as caught:
+            fitline.fit(NUMBERS, Y * unit, optimizer="sgd", lr=9)
+        return float(caught.value.symptom.split()[-1].rstrip("."))
+
+    assert reported(1000) == pytest.approx(1e6 * reported(1))
+
+
 def test_a_chosen_rate_that_diverges_is_lowered(monkeypatch):
     monkeypatch.setattr(settings.Settings, "stable_rate", lambda *_: 30.0)
     model = fitline.fit(TABLE, "y", optimizer="sgd")

@@ -30,6 +30,7 @@ class Course:
     batch_size: int
     shuffler: np.random.Generator | None  # None keeps the rows in order
     record_batches: bool = False
+    loss_unit: float = 1.0  # if the target was scaled, this puts a message's loss in its own units
 
 
 class Scorer:
@@ -177,6 +178,7 @@ class Trainer(Stepwise):
         for array, initial in zip(self.parameters, self._initial, strict=True):
             array[...] = initial
         require_finite("X", self._chunk.x)
+        loss = float(loss) * self.course.loss_unit
         symptom = (
             f"the loss grew to {loss:.3g}" if math.isfinite(loss) else "the numbers overflowed"
         )

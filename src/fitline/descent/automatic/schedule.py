@@ -57,7 +57,7 @@ class Schedule(Stepwise):
 
         self._objective = objective = net.objective(settings.loss)
         shuffler = np.random.default_rng([settings.seed, 1])
-        course = Course(self.epochs, self.batch_size, shuffler)
+        course = Course(self.epochs, self.batch_size, shuffler, loss_unit=self._loss_unit)
         optimizer = settings.new_optimizer(self.first_rate)
         self._trainer = Trainer(
             net.parameters, objective, optimizer, self.rows.training, course, penalty=self._penalty
