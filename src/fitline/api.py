@@ -50,6 +50,7 @@ def fit(
     >>> round(fit([1, 2, 3, 4], [1, 3, 5, 7]).predict([5]).item(), 9)
     9.0
     """
+    target = str(target) if isinstance(target, int) else target  # pandas numbers its columns
     targets, weights = _if_array(target), _if_array(options.get("weights"))
     checked = parse_options(options if weights is None else {**options, "weights": None})
     check_rules(checked)

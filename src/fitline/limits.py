@@ -2,6 +2,7 @@
 
 COLUMNS = 20_000
 CELL_BYTES = 1_000_000
+SHEET_CELLS = 50_000_000
 TERMS = 5_000  # not counting the levels of the one widest category
 LEVELS = 100_000
 LEVELS_BY_TERMS = 20_000_000  # the widest category's levels times the other terms

@@ -166,3 +166,19 @@ def test_limits_are_refused():
         fitline.fit(table["a", "y"], "y", categorical="a")
     with pytest.raises(FitlineError, match="limit is 5,000"):
         fitline.fit(table["b", "c", "y"], "y", categorical="b,c")
+
+
+def test_a_few_rows_with_a_target_may_all_fall_in_one_fold():
+    x = np.random.default_rng(0).normal(size=300)
+    for seed in range(30):
+        y = np.where(np.isin(np.arange(300), [5, 10, 15]), 2 * x + 1, np.nan)
+        assert estimates(fitline.fit(x, y, seed=seed))["x1"] == pytest.approx(2)
+
+
+def test_no_two_terms_share_a_name(table):
+    model = fitline.fit(table.rename({"age": "intercept"}), "price")
+    assert estimates(model)["intercept (2)"] == estimates(fitline.fit(table, "price"))["age"]
+
+
+def test_a_constant_target_is_noted(table):
+    assert ("constant", "price") in notes(fitline.fit(table.with_columns(price=3.0), "price"))

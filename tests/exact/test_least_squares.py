@@ -165,3 +165,14 @@ def test_an_eliminated_category_gives_the_dense_answer(options):
         assert model.statistics["residual_sd"] == pytest.approx(reference.scale**0.5)
     else:
         assert_matches(model, reference)
+
+
+@pytest.mark.parametrize(("gap", "is_aliased"), [(0, True), (1e-11, False), (1e-6, False)])
+def test_a_large_table_tells_a_redundant_column_from_a_close_one(gap, is_aliased):
+    generator = np.random.default_rng(0)
+    x, shop = generator.normal(size=(30_000, 4)), generator.integers(6, size=30_000)
+    table = {"a": x[:, 0], "b": x[:, 1], "sum": x[:, 0] + x[:, 1] + gap * x[:, 2]}
+    table |= {"shop": shop, "town": shop // 2, "y": x[:, 2] + x[:, 3]}
+    found = estimates(fitline.fit(table, "y", categorical="shop,town"))
+    assert (found["town[1]"], found["town[2]"]) == (None, None)
+    assert found["sum"] == (None if is_aliased else pytest.approx(1 / gap, rel=0.02))

@@ -73,13 +73,23 @@ def draft(
     blueprint = Blueprint(
         readings={name: reading for name, reading in readings.items() if name in needed},
         target=target,
-        terms=terms,
+        terms=tuple(_with_distinct_names(terms, plan.options.intercept)),
         intercept=plan.options.intercept,
         weights=plan.options.weights,
         drops_blanks=plan.options.missing == "drop",
         factors=factors,
     )
     return blueprint, notes
+
+
+def _with_distinct_names(terms: tuple[Term, ...], intercept: bool) -> Iterator[Term]:
+    """A column may be called "intercept", or bear the name of a term that is made from another."""
+    taken = {"intercept"} if intercept else set()
+    for term in terms:
+        while term.name in taken:
+            term = replace(term, name=f"{term.name} (2)")
+        taken.add(term.name)
+        yield term
 
 
 def draft_target(plan: Plan, readings: Readings, survey: Survey, as_number: bool) -> Target:

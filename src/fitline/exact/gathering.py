@@ -1,12 +1,15 @@
 """The pass that every fit starts with: moments for each fold, the extent, and a seeded sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from fitline.block import Block, Floats
+from fitline.exact.least_squares import LeastSquares
 from fitline.exact.moments import Basis, Extent, Moments, moments_of
+from fitline.exact.whitening import ALIASED
+from fitline.linear import Linear
 from fitline.passes.blocks import Passes
 from fitline.passes.split import draw_rows
 
@@ -58,6 +61,28 @@ def gather(passes: Passes, basis: Basis, rows: int, *, precise: bool) -> Gathere
     if len(gathered.sample) > _MOST_SAMPLE_BLOCKS:
         gathered.sample = [Block.join(gathered.sample)]
     return gathered
+
+
+def needs_precision(passes: Passes, fit: LeastSquares) -> bool:
+    """Whether a fit of the training rows must be made again from precise moments.
+
+    A redundant column is common, and one more plain pass proves it: the rows show what is left of
+    its identity directly, where the moments only held the square of that among far larger sums.
+    """
+    identity = fit.doubtful_aliases()
+    if identity is None or fit.lost_digits:
+        return fit.lost_digits
+    basis = Basis(passes.layout, np.append(fit.moments.basis.centre[:-1], 0))
+    work = partial(_moments_of_output, identity, basis, passes.recipe.split.train)
+    left = LeastSquares(passes.fold(work, Moments.__add__), skip=fit.aliased)
+    return left.squared_error > ALIASED**2
+
+
+def _moments_of_output(
+    line: Linear, basis: Basis, groups: tuple[int, ...], block: Block
+) -> Moments:
+    block = block.within(groups)
+    return moments_of(replace(block, target=line.outputs(block)[:, 0]), basis)
 
 
 def _gather_block(

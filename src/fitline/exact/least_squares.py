@@ -66,8 +66,8 @@ class LeastSquares:
         self._reduce()
         gram = self._gram[:, :-1, :-1]
         whitener, self._kept = whiten(gram[0])
-        self.is_clear = bool(self._kept.all()) and _inflation(whitener) <= _MOST_INFLATION
-        if moments.is_precise and not self.is_clear:
+        self._is_clear = bool(self._kept.all()) and _inflation(whitener) <= _MOST_INFLATION
+        if moments.is_precise and not self._is_clear:
             whitener, self._kept = whiten_precisely(gram, self._norms[:-1], whitener)
         self._whitener = whitener
         self._factor = whitener if self._kept.all() else whitener[:, self._kept]
@@ -102,7 +102,7 @@ class LeastSquares:
             errors[:, :-1] = twofold.add(errors[:, :-1], -(factor @ step)[None])
             if (
                 len(gram) == 1
-                or (self.is_clear and size < 1e-26)
+                or (self._is_clear and size < 1e-26)
                 or not 1e-52 < size < previous / 4
             ):
                 break
@@ -120,11 +120,24 @@ class LeastSquares:
         return _inflation(self._factor)
 
     @property
-    def wants_precision(self) -> bool:
+    def lost_digits(self) -> bool:
+        """Whether the estimates need precise moments, even if the right terms are aliased."""
         moments = self.moments
         spread = moments.variances[-1] * moments.weight * self._scales[-1] ** 2
-        lost = not self.is_clear or self._cancels or spread * _MOST_CANCELLATION < 1
-        return bool(lost) and not moments.is_precise
+        cancels = self._cancels or spread * _MOST_CANCELLATION < 1
+        return bool(cancels or self.inflation > _MOST_INFLATION) and not moments.is_precise
+
+    def doubtful_aliases(self) -> Linear | None:
+        """A mix of the identities that float64 moments found, which they cannot prove.
+
+        Each is in units of its terms' norms. Their weights are random so that no two cancel.
+        """
+        if self.moments.is_precise or self._kept.all():
+            return None
+        combinations = self._whitener[:, ~self._kept]
+        sizes = self._norms[:-1] @ np.abs(combinations)
+        mix = np.random.default_rng(0).uniform(1, 2, len(sizes)) / np.where(sizes > 0, sizes, 1)
+        return self.moments.linear(self._unscaled(combinations @ mix[:, None]))
 
     @cached_property
     def estimated(self) -> Mask:

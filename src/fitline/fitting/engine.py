@@ -14,7 +14,7 @@ import numpy as np
 
 from fitline.block import Block, Floats, Mask
 from fitline.design.blueprint import Blueprint
-from fitline.exact.gathering import Gathered, gather
+from fitline.exact.gathering import Gathered, gather, needs_precision
 from fitline.exact.least_squares import Covariance, LeastSquares
 from fitline.exact.moments import Moments, total
 from fitline.fitting.options import Options
@@ -91,7 +91,7 @@ class Study:
     @cached_property
     def least_squares(self) -> LeastSquares:
         """Of the training rows, after a precise pass if need be. It decides what is aliased."""
-        if not self.rough_least_squares.wants_precision:
+        if not needs_precision(self.passes, self.rough_least_squares):
             return self.rough_least_squares
         self.gathered = gather(self.passes, self.train.basis, self.rows_read, precise=True)
         del self.train

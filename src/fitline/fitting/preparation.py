@@ -160,6 +160,10 @@ class _Preparation:
             self.watcher,
         )
         study.blueprint = structs.replace(blueprint, spread=_spread(study))
+        if gathered.extent.low[-1] == gathered.extent.high[-1]:
+            name = blueprint.target.column
+            message = f"{quoted(name)} is the same in every row, so there is nothing to explain."
+            study.notes = [*notes, Note("constant", name, message)]
         return study
 
     def _check_finite(self, gathered: Gathered, passes: Passes, trusted: bool) -> None:

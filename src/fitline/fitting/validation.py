@@ -47,7 +47,7 @@ def sample_outcomes(study: Study, estimate: Estimate) -> tuple[Outcomes, Outcome
         return Outcomes(outputs[rows], actual[rows], None if weights is None else weights[rows])
 
     fitted, *by_trial = _outputs([estimate.predictor, *(model for _, model in trials)], blocks)
-    if blocks[0].groups is None:
+    if blocks[0].groups is None or not trials:
         return outcomes(fitted, slice(None)), None
     groups, held = column("groups"), np.full_like(fitted, np.nan)
     for (trial, _), outputs in zip(trials, by_trial, strict=True):

@@ -34,8 +34,8 @@ class Interval:
 def choose_interval(result: Result, kind: str | None, level: float | None) -> Interval:
     if kind not in (None, *INTERVALS):
         raise FitlineError(f"There is no --interval {quoted(kind)}. {suggestion(kind, INTERVALS)}")
-    if level is not None and not 0 < level < 1:
-        raise FitlineError(f"--level must lie between 0 and 1, as in 0.95, but is {level:g}.")
+    if level is not None and not (isinstance(level, int | float) and 0 < level < 1):
+        raise FitlineError(f"--level must lie between 0 and 1, as in 0.95, not {quoted(level)}.")
     if result.blueprint.target.classes or kind == "none":
         if level is not None or kind not in (None, "none"):
             option = "--level" if level is not None else "--interval"
