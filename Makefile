@@ -16,6 +16,13 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+wheel: .venv/.dev
+	rm -rf build dist
+	$(BIN)/python -m build --wheel
+	$(PYTHON) -m venv build/venv
+	build/venv/bin/python -m pip install --quiet dist/*.whl
+	build/venv/bin/python tests/use_the_wheel.py
+
 # Some rows only: make bench ROWS='exact/*'
 bench: .venv/.bench
 	set -f; $(BIN)/python -m bench $(ROWS)
@@ -25,8 +32,10 @@ $(BIN)/python:
 
 .venv/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m compileall -q src
 	touch $@
