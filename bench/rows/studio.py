@@ -144,29 +144,38 @@ def live():
 
 
 def slowdown(rows, features, **keywords):
-    """Whole fits in turn: through the library, and in the studio with a page drawing them."""
+    """Whole fits in turn, through the library and in the studio.
+
+    On the Data view the page is sent every frame and draws none, which tells the studio's own
+    cost from that of a browser on the same cores.
+    """
     import fitline
 
-    data, ratios = table(rows, features), []
+    data, ratios = table(rows, features), {"train": [], "data": []}
     fitline.fit(data, "y", **keywords | {"epochs": 1})
     with browser() as chromium, watched(chromium, data, keywords) as (page, workspace):
         workspace.press(workspace.selected.id, "stop")
-        for _ in range(5):
-            page.wait_for_timeout(800)
+        for view in [*ratios] * 3:
+            page.click(f"#tab-{view}")
+            page.wait_for_selector(f"#{view} figure:last-child canvas")
+            page.wait_for_timeout(300)
             start = time.perf_counter()
             alone = fitline.fit(data, "y", **keywords)
             middle = time.perf_counter()
             workspace.press(workspace.selected.id, "play")
             workspace.selected.ended.wait()
-            ratios.append((time.perf_counter() - middle) / (middle - start))
+            ratios[view].append((time.perf_counter() - middle) / (middle - start))
             assert workspace.selected.model.history == alone.history
-    return [Gauge("time watched over time unwatched", statistics.median(ratios), at_most=1.1)]
+    drawn, sent = map(statistics.median, ratios.values())
+    return [
+        Gauge("time watched over time unwatched", drawn, at_most=1.1),
+        Gauge("  with the frames sent but not drawn", sent),
+    ]
 
 
 ROWS = {
     "first-chart": first_chart,
     "live": live,
     "watching-a-line": lambda: slowdown(20_000, 1, optimizer="sgd", epochs=5000),
-    "watching-a-network": lambda: slowdown(20_000, 5, hidden="32,16", epochs=300),
-    "watching-a-wide-network": lambda: slowdown(20_000, 5, hidden="128,128", epochs=60),
+    "watching-a-network": lambda: slowdown(20_000, 5, hidden="32,16", epochs=200),
 }

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from fitline.cli.app import app
 from playwright.sync_api import expect
-from typer.testing import CliRunner
 
 import fitline
+from fitline import cli
 
 
 def as_file(text, name, encoding="utf-8"):
@@ -75,7 +74,7 @@ def test_from_upload_to_download_with_chinese_headers(page, studio, flats, tmp_p
     command = page.locator("#command").inner_text()
     monkeypatch.chdir(tmp_path)
     Path("房价.csv").write_text(flats, "gbk")
-    assert CliRunner().invoke(app, [*shlex.split(command)[1:], "--out", "m.json"]).exit_code == 0
+    assert cli.run([*shlex.split(command)[1:], "--out", "m.json"]) == 0
     assert json.loads(Path("m.json").read_bytes()) == json.loads(saved.read_bytes())
 
     page.get_by_role("tab", name="Predict").click()

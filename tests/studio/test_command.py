@@ -9,10 +9,8 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from typer.testing import CliRunner
 
-from fitline import FitlineError
-from fitline.cli.app import app
+from fitline import cli
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it stops a process by a signal")
 
@@ -75,9 +73,9 @@ def test_watch_prints_and_saves_as_usual_then_keeps_the_page_up(tmp_path, flats,
         ("studio t.csv --port {taken}", "Cannot listen on port"),
     ],
 )
-def test_a_mistake_is_refused_before_any_page_opens(tmp_path, monkeypatch, words, message):
+def test_a_mistake_is_refused_before_any_page_opens(tmp_path, monkeypatch, capfd, words, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "t.csv").write_text("x,y\n1,2\n2,5\n3,6\n")
-    with socket.create_server(("127.0.0.1", 0)) as ours, pytest.raises(FitlineError, match=message):
-        arguments = words.format(taken=ours.getsockname()[1]).split()
-        CliRunner().invoke(app, arguments, catch_exceptions=False)
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        assert cli.run(words.format(taken=ours.getsockname()[1]).split()) == 2
+    assert message in capfd.readouterr().err

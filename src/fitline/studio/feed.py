@@ -17,7 +17,7 @@ from fitline.studio.workspace import Workspace
 _FRAME_SECONDS = 1 / 30
 # At full speed, drawing competes with training for the processor. So frames are fewer, and the
 # loss and the third chart, which by then change slowly, are drawn less often than the fit.
-_HURRIED_SECONDS = (1 / 24, 1 / 4, 1 / 2)
+_HURRIED_SECONDS = (1 / 22, 1 / 2, 1)
 
 
 class Feed:
@@ -87,9 +87,8 @@ class Feed:
         if moment is None:
             return None
         stamp = (self._version, run.id, moment)
-        for (chart, paint), gap in zip(
-            scene.painters(run, moment).items(), self._gaps(), strict=True
-        ):
+        painters = scene.painters(run, moment).items()
+        for (chart, paint), gap in zip(painters, self._gaps(), strict=True):
             shown, since = self._painted.get(chart, (None, 0.0))
             if stamp != shown and now // gap != since // gap:
                 self._painted[chart] = stamp, now

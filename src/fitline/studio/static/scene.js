@@ -7,7 +7,7 @@ import { act, get, state } from "./server.js";
 import { openTab } from "./tabs.js";
 import { theme } from "./theme.js";
 
-const ROOM_MILLISECONDS = 700;
+const ROOM_MILLISECONDS = 1200;
 const [sceneChanged, newest] = [changes(), latestOnly()];
 let latest = { scene: null, data: {} }; // every dataset of the scene, by chart
 let shown = { scene: null, charts: [] };
