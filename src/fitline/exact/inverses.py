@@ -135,7 +135,7 @@ class Spectral:
     def _parts(self) -> tuple[Floats, Floats, Floats, Floats]:
         """The intercepts have no penalty, so they are eliminated."""
         matrix, first = self._hessian.matrix / self._scales / self._scales[:, None], self._first
-        corner = np.linalg.pinv(matrix[:first, :first], hermitian=True)
+        corner = np.linalg.pinv(matrix[:first, :first], hermitian=True).astype(float)
         leaning = corner @ matrix[:first, first:]
         gram = matrix[first:, first:] - matrix[first:, :first] @ leaning
         values, vectors = spectrum(gram, self._rank)

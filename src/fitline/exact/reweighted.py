@@ -20,9 +20,9 @@ from fitline.passes.runner import Progress, Threads
 T = TypeVar("T")
 
 # A tile's numbers are read twice, and its outputs many times, so both must stay in the cache.
-_TILE_CELLS = 500_000
-_TILE_OUTPUTS = 100_000
-_TILE_ROWS = 17_000
+_TILE_CELLS = 800_000
+_TILE_OUTPUTS = 150_000
+_TILE_ROWS = 25_000
 
 
 class Rows(Protocol):

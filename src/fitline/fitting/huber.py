@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fitline.block import Floats
+from fitline.exact.gathering import WHOLE_ROWS
 from fitline.exact.huber import (
     NORMAL_INLIERS,
     SCALES,
@@ -23,7 +24,8 @@ from fitline.notes import Note
 from fitline.results.diagnostics import variance_inflation
 from fitline.results.result import Method
 
-_TOLERANCE = 1e-9  # as a share of the threshold
+# As shares of the threshold. The coefficients move far less than it does.
+_TOLERANCE, _SMALL_TABLE_TOLERANCE = 5e-8, 1e-9
 _FOLD_TOLERANCE = 1e-7
 # A threshold under this share of the target's typical deviation counts as 0.
 _LEAST_THRESHOLD = 1e-11
@@ -45,7 +47,8 @@ def fit_huber(study: Study) -> Estimate:
     for fold in study.split.scored_folds:
         line = fold_least_squares(study, plain, fold)
         folds.append(from_line(line, fold_problem(study, frame, fold, line)))
-    searches = [whole.search(_TOLERANCE), *(fit.search(_FOLD_TOLERANCE) for fit in folds)]
+    tolerance = _TOLERANCE if study.rows_used > WHOLE_ROWS else _SMALL_TABLE_TOLERANCE
+    searches = [whole.search(tolerance), *(fit.search(_FOLD_TOLERANCE) for fit in folds)]
     run(rows_of(study), frame, searches, "Fitting")
     threshold = 0.0 if whole.has_collapsed else whole.threshold
     remedy = "Try --loss mae, or fewer terms."
