@@ -74,6 +74,20 @@ def many_categories():
     )
 
 
+def more_columns_than_rows():
+    from sklearn.linear_model import Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    x, y = linear_data(300, 4_000)
+    peer = make_pipeline(StandardScaler(), Ridge(0.1 * len(y)))
+    return Contest(
+        lambda: fitline.fit(x, y, penalty="ridge", alpha=0.1, cv=0).predict(x[:9]),
+        {"scikit-learn Ridge": lambda: peer.fit(x, y).predict(x[:9])},
+        1,
+    )
+
+
 def estimator(rows, times):
     from sklearn.linear_model import LinearRegression
 
@@ -134,6 +148,7 @@ ROWS = {
     "20-small-formulas": partial(formula, 1_000, 20),
     "formula-1M": partial(formula, 1_000_000, 1),
     "20-categories": many_categories,
+    "ridge-300-by-4000": more_columns_than_rows,
     "100-small-estimators": partial(estimator, 1_000, 100),
     "estimator-1M": partial(estimator, 1_000_000, 1),
     "predict-1-row-1000-times": partial(predict_array, 1, 1_000),

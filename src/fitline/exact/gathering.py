@@ -1,5 +1,6 @@
 """The pass that every fit starts with: moments for each fold, the extent, and a seeded sample."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,6 +9,7 @@ import numpy as np
 from fitline.block import Block, Floats
 from fitline.exact.least_squares import LeastSquares
 from fitline.exact.moments import Basis, Extent, Moments, moments_of
+from fitline.exact.short import ShortMoments, is_short
 from fitline.exact.whitening import ALIASED
 from fitline.linear import Linear
 from fitline.passes.blocks import Passes
@@ -56,7 +58,9 @@ def sample_of(block: Block, share: float, seed: int) -> Block:
 
 def gather(passes: Passes, basis: Basis, rows: int, *, precise: bool) -> Gathered:
     split = passes.recipe.split
-    work = partial(_gather_block, basis, split.groups, sample_share(rows), split.seed, precise)
+    short = not precise and is_short(rows, basis)
+    measure = ShortMoments.of if short else partial(moments_of, precise=precise)
+    work = partial(_gather_block, measure, basis, split.groups, sample_share(rows), split.seed)
     gathered = passes.following(precise=precise).fold(work, Gathered.merge)
     if len(gathered.sample) > _MOST_SAMPLE_BLOCKS:
         gathered.sample = [Block.join(gathered.sample)]
@@ -86,10 +90,15 @@ def _moments_of_output(
 
 
 def _gather_block(
-    basis: Basis, groups: int, share: float, seed: int, precise: bool, block: Block
+    measure: Callable[..., Moments],
+    basis: Basis,
+    groups: int,
+    share: float,
+    seed: int,
+    block: Block,
 ) -> Gathered:
     extent = Extent.empty(basis)
-    of = partial(moments_of, block, basis, precise=precise, extent=extent)
+    of = partial(measure, block, basis, extent=extent)
     if block.groups is None:
         moments = [of()]
     else:

@@ -45,9 +45,10 @@ def solve_lasso(
         approach = strongest / l1_ratio * 0.5 ** np.arange(40)
         alphas = np.append(approach[approach > 1.5 * alphas[0]], alphas)
     diagonal = np.diagonal(gram)
-    scales = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
+    is_scaled = np.allclose(diagonal, 1)  # which spares a copy of a large matrix
+    scales = np.ones(len(pull)) if is_scaled else 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
     path = _Path(
-        np.ascontiguousarray(gram * np.outer(scales, scales)),
+        np.ascontiguousarray(gram if is_scaled else gram * np.outer(scales, scales)),
         pull * scales,
         np.outer(alphas * l1_ratio, scales),
         np.outer(alphas * (1 - l1_ratio), scales**2),

@@ -66,15 +66,15 @@ class Basis:
                 start += count
         return spans
 
-    def unshift(self, dense: Floats, absorbed: Floats, with_target: bool = True) -> Floats:
+    def unshift(self, dense: Floats, absorbed: Floats) -> Floats:
         """Columns of weights on the shifted terms, as weights on the layout's own terms."""
         weights = np.zeros((self.layout.size, dense.shape[1]))
         weights[self.dense], weights[self.absorbed_span] = dense, absorbed
-        weights[0] += with_target * self.centre[-1] - self.shift[:-1] @ dense
+        weights[0] += self.centre[-1] - self.shift[:-1] @ dense
         return weights
 
 
-@dataclass(frozen=True)
+@dataclass
 class Moments:
     """Both arrays are stacks (see `twofold`), so they may be plain or precise."""
 
@@ -95,39 +95,58 @@ class Moments:
 
     @property
     def is_precise(self) -> bool:
-        return len(self.cross) == 2
+        return len(self.totals) == 2
 
     def rounded(self) -> "Moments":
         return Moments(self.basis, self.cross[:1], self.sums[:1], self.rows, self.log_weights)
 
+    @cached_property
+    def totals(self) -> Floats:
+        """A stack of the weighted sum of each dense column, then of the target."""
+        return self.cross[:, 0]
+
+    @cached_property
+    def squares(self) -> Floats:
+        """Likewise, of their squares."""
+        return np.diagonal(self.cross, axis1=1, axis2=2)
+
     @property
     def weight(self) -> float:
-        return float(self.cross[0, 0, 0])
+        return float(self.totals[0, 0])
 
     @cached_property
     def frequencies(self) -> Floats:
         """The weight of each level, at its position in the layout."""
         frequencies = np.zeros(self.basis.layout.size)
-        frequencies[self.basis.dense] = self.cross[0, 0, :-1]
+        frequencies[self.basis.dense] = self.totals[0, :-1]
         frequencies[self.basis.absorbed_span] = self.sums[0, :, 0]
         return frequencies
 
     @cached_property
     def means(self) -> Floats:
         """Of each dense column, then the target."""
-        return np.asarray(self.cross[0, 0] / self.weight + self.basis.shift)
+        return np.asarray(self.totals[0] / self.weight + self.basis.shift)
 
     @cached_property
     def variances(self) -> Floats:
         """Of each dense column, then the target, as for a population."""
-        totals, squares = self.cross[:, 0], np.diagonal(self.cross, axis1=1, axis2=2)
+        totals, squares = self.totals, self.squares
         explained = twofold.multiply(totals, twofold.divide(totals, totals[:, :1]))
         return np.asarray(np.maximum(twofold.add(squares, -explained)[0], 0) / self.weight)
 
     def covariance(self) -> Floats:
         """Of the dense columns, then the target, as for a population."""
-        offsets = self.cross[0, 0] / self.weight
+        offsets = self.totals[0] / self.weight
         return np.asarray(self.cross[0] / self.weight - np.outer(offsets, offsets))
+
+    def covariance_of(self, columns: Integers) -> Floats:
+        offsets, cross = self.totals[0, columns] / self.weight, self.cross[0][columns][:, columns]
+        return np.asarray(cross / self.weight - np.outer(offsets, offsets))
+
+    def quadratic(self, combinations: Floats) -> Floats:
+        """The weighted sum of squares of each combination of the dense columns and the target."""
+        products = twofold.matmul(self.cross, combinations[None])[0]
+        return np.asarray(np.einsum("ij,ij->j", combinations, products))
 
     def linear(self, weights: Floats) -> Linear:
         """The model with these weights, as trained on these rows."""
@@ -138,14 +157,14 @@ class Moments:
         basis, weights = self.basis, model.weights
         errors = np.vstack([weights[basis.dense], np.full(weights.shape[1], -1.0)])
         errors[0] += basis.shift @ errors
-        total = np.einsum("ij,ij->j", errors, twofold.matmul(self.cross, errors[None])[0])
+        total = self.quadratic(errors)
         effects, sums = weights[basis.absorbed_span], self.sums[0]
         total += np.einsum("ij,ij->j", effects, 2 * sums @ errors + sums[:, :1] * effects)
         return np.asarray(np.maximum(total, 0))
 
 
 def total(moments: Iterable[Moments]) -> Moments:
-    return reduce(Moments.__add__, moments)
+    return reduce(lambda a, b: a + b, moments)
 
 
 @dataclass

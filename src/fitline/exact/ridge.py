@@ -1,11 +1,13 @@
 """Ridge regression from moments, for a whole path of strengths at once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fitline.block import Floats, Integers
 from fitline.exact.moments import Moments
+from fitline.exact.short import ShortMoments
 from fitline.linear import Linear
 
 # Terms are standardized, so one grid serves every table.
@@ -22,22 +24,46 @@ class Standardized:
     moments: Moments
     columns: Integers  # the dense columns that vary
     scales: Floats
-    gram: Floats
-    pull: Floats
 
     @staticmethod
     def of(moments: Moments) -> "Standardized":
         layout, variances = moments.basis.layout, moments.variances[:-1]
-        squares = np.diagonal(moments.cross[0])[:-1] / moments.weight
+        squares = moments.squares[0, :-1] / moments.weight
         varies = variances > 1e-13 * squares
         columns = 1 + np.flatnonzero((varies if layout.intercept else squares > 0)[1:])
         spreads = np.sqrt(np.where(varies, variances, squares)[columns])
-        scales = np.where(columns <= layout.numbers, spreads, 1.0)
-        products = moments.covariance() if layout.intercept else moments.cross[0] / moments.weight
+        return Standardized(moments, columns, np.where(columns <= layout.numbers, spreads, 1.0))
+
+    @cached_property
+    def factor(self) -> Floats | None:
+        """For short moments, rows whose cross-products are `gram`, with the target's last."""
+        moments = self.moments
+        if not isinstance(moments, ShortMoments):
+            return None
+        intercept = moments.basis.layout.intercept
+        rows = moments.centred() if intercept else moments.factor / moments.weight**0.5
+        return rows.take(np.append(self.columns, -1), axis=1) / np.append(self.scales, 1)
+
+    @cached_property
+    def gram(self) -> Floats:
+        if self.factor is not None:
+            return np.asarray(self.factor[:, :-1].T @ self.factor[:, :-1])
+        products, columns = self._products, self.columns
         every = len(columns) == len(products) - 2
-        gram = (products[1:-1, 1:-1] if every else products[np.ix_(columns, columns)]) / scales
-        gram /= scales[:, None]
-        return Standardized(moments, columns, scales, gram, products[columns, -1] / scales)
+        gram = (products[1:-1, 1:-1] if every else products[np.ix_(columns, columns)]) / self.scales
+        gram /= self.scales[:, None]
+        return gram
+
+    @cached_property
+    def pull(self) -> Floats:
+        if self.factor is not None:
+            return np.asarray(self.factor[:, -1] @ self.factor[:, :-1])
+        return np.asarray(self._products[self.columns, -1] / self.scales)
+
+    @cached_property
+    def _products(self) -> Floats:
+        moments, intercept = self.moments, self.moments.basis.layout.intercept
+        return moments.covariance() if intercept else moments.cross[0] / moments.weight
 
     def linear(self, slopes: Floats, absorbed: Floats | None = None) -> Linear:
         """The models, one an output, that have these columns of standardized slopes."""
@@ -46,7 +72,7 @@ class Standardized:
         dense[self.columns] = slopes / self.scales[:, None]
         effects = np.zeros((0, slopes.shape[1])) if absorbed is None else absorbed
         if basis.layout.intercept:
-            totals = moments.cross[0, 0]
+            totals = moments.totals[0]
             explained = totals[:-1] @ dense + moments.sums[0, :, 0] @ effects
             dense[0] = (totals[-1] - explained) / moments.weight
         return moments.linear(basis.unshift(dense, effects))
@@ -57,6 +83,11 @@ def ridge_path(moments: Moments, alphas: Floats) -> Linear:
     problem = Standardized.of(moments)
     if moments.basis.absorbed is not None:
         return _absorbing_path(problem, alphas)
+    if problem.factor is not None:  # the same fit, from the products of rows instead of columns
+        rows, target = problem.factor[:, :-1], problem.factor[:, -1]
+        values, vectors = spectrum(rows @ rows.T, moments.rows)
+        shares = vectors @ ((target @ vectors)[:, None] / (values[:, None] + alphas))
+        return problem.linear(rows.T @ shares)
     if len(alphas) == 1 and alphas[0] >= RIDGE_ALPHAS[-1]:  # strong enough to hide rounding
         matrix = problem.gram + alphas[0] * np.eye(len(problem.gram))
         return problem.linear(np.linalg.solve(matrix, problem.pull[:, None]))

@@ -6,6 +6,7 @@ import numpy as np
 
 from fitline.block import Floats
 from fitline.errors import TooFewRowsError, counted, quoted
+from fitline.exact.least_squares import contrasts
 from fitline.fitting.engine import Study
 from fitline.notes import Note
 from fitline.results.diagnostics import sources_of
@@ -17,9 +18,8 @@ _LONGEST_IDENTITY = 6
 
 def check_enough_rows(study: Study) -> None:
     """For a fit with no penalty."""
-    rough, rows = study.rough_least_squares, study.train.rows
-    terms = int((rough.free & ~study.constant).sum())
-    if terms > rows and (rough.rank >= rows or study.least_squares.rank >= rows):
+    rows, terms = study.train.rows, int((contrasts(study.train) & ~study.constant).sum())
+    if terms > rows and (study.is_saturated or study.least_squares.rank >= rows):
         raise TooFewRowsError(
             f"Too few rows: {rows:,} cannot determine {counted(terms, 'term')}. Add rows, name "
             "fewer columns with --features, or use --penalty ridge."

@@ -17,6 +17,7 @@ from fitline.design.blueprint import Blueprint
 from fitline.exact.gathering import Gathered, gather, needs_precision
 from fitline.exact.least_squares import Covariance, LeastSquares
 from fitline.exact.moments import Moments, total
+from fitline.exact.short import ShortMoments
 from fitline.fitting.options import Options
 from fitline.notes import Note
 from fitline.passes.blocks import Passes
@@ -87,6 +88,13 @@ class Study:
     def rough_least_squares(self) -> LeastSquares:
         """In the precision of the moments at hand, whether or not that is enough."""
         return LeastSquares(self.train, skip=self.constant)
+
+    @cached_property
+    def is_saturated(self) -> bool:
+        """Whether least squares would fit every training row exactly."""
+        if isinstance(self.train, ShortMoments) and self.train.has_independent_rows():
+            return True
+        return self.rough_least_squares.rank >= self.train.rows
 
     @cached_property
     def least_squares(self) -> LeastSquares:

@@ -84,7 +84,7 @@ def _ridge_if_better(study: Study) -> Estimate | None:
     ridge = fit_penalized(study)
     assert ridge.path is not None
     outcome = "least squares has no single answer"
-    if study.rough_least_squares.rank < study.train.rows:
+    if not study.is_saturated:
         best, plain = float(ridge.path.losses.min()), _held_out_error(study)
         if best > (1 - RIDGE_MUST_GAIN) * plain or plain <= 1e-12 * study.train.variances[-1]:
             return None

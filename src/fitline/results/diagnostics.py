@@ -47,11 +47,9 @@ def _linear_variances(weights: Floats, moments: Moments, owners: Integers, count
     dense, groups = weights[basis.dense[1:]], owners[basis.dense[1:]]
     alone = np.square(dense).sum(axis=1) * moments.variances[1:-1]
     variances = np.bincount(groups, alone, count).astype(float)
-    if len(shared := np.flatnonzero(np.bincount(groups, minlength=count) > 1)):
-        covariance = moments.covariance()[1:-1, 1:-1]
-        for group in shared:
-            own = np.flatnonzero(groups == group)
-            variances[group] = (dense[own] * (covariance[np.ix_(own, own)] @ dense[own])).sum()
+    for group in np.flatnonzero(np.bincount(groups, minlength=count) > 1):
+        own = np.flatnonzero(groups == group)
+        variances[group] = (dense[own] * (moments.covariance_of(1 + own) @ dense[own])).sum()
     if basis.absorbed is not None:
         span = basis.absorbed_span
         shares = moments.frequencies[span] / moments.weight
