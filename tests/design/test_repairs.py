@@ -182,3 +182,17 @@ def test_no_two_terms_share_a_name(table):
 
 def test_a_constant_target_is_noted(table):
     assert ("constant", "price") in notes(fitline.fit(table.with_columns(price=3.0), "price"))
+
+
+@pytest.mark.parametrize("word", ["Subtotal", "小计", "北区 汇总"])
+def test_subtotals_are_never_fitted(table, word):
+    is_sum = pl.int_range(pl.len()) % 200 == 50
+    marked = table.with_columns(district=pl.when(is_sum).then(pl.lit(word)).otherwise("district"))
+    with pytest.raises(FitlineError, match=f"rows marked '{word}'"):
+        fitline.fit(marked, "price")
+    assert len(fitline.fit(marked, "price", categorical="district").terms) == 9
+
+
+def test_megawatts_among_milliwatts_are_refused():
+    with pytest.raises(FitlineError, match="one unit"):
+        fitline.fit({"power": [*(f"{n} mW" for n in range(30)), "3 MW"], "y": np.arange(31)}, "y")

@@ -20,10 +20,15 @@ from fitline.tables import Readings
 IDENTIFIER_ROWS = 20
 # Daily rows over two calendar years span a day less, and monthly rows a month less.
 _YEARS_FOR_MONTHS = 1.9
+# Not Total by itself, which is also a company and a kind of loss.
+_SUBTOTAL = (
+    r"(?i)^((sub|grand)[ -]?total|zwischensumme|sous-total|[小合总總]\s*[计計]|.* 汇总)[:：]?$"
+)
 
 
 def choose_features(plan: Plan, readings: Readings, survey: Survey) -> tuple[list[str], list[Note]]:
     """Leave out empty columns, row counters and identifiers."""
+    _refuse_subtotals(plan, survey)
     empty = [name for name in plan.features if survey.blanks[name] == survey.used]
     for name in empty:
         if name in plan.named or len(empty) == len(plan.features):
@@ -43,6 +48,16 @@ def choose_features(plan: Plan, readings: Readings, survey: Survey) -> tuple[lis
         message = f"{quoted(name)} {reason}, so it is left out. Name it in --features to keep it."
         notes.append(Note("identifier", name, message))
     return [name for name in filled if name not in useless], notes
+
+
+def _refuse_subtotals(plan: Plan, survey: Survey) -> None:
+    for name in (name for name in survey.levels if name not in plan.options.categorical):
+        levels = survey.levels[name].counts["level"]
+        if len(found := levels.filter(levels.str.contains(_SUBTOTAL))):
+            raise FitlineError(
+                f"Column {quoted(name)} has rows marked {quoted(found.min())}, which look like sums "
+                "of other rows. Remove them; if they are data, name the column in --categorical."
+            )
 
 
 def why_useless(name: str, readings: Readings, survey: Survey) -> str | None:

@@ -32,6 +32,7 @@ _NUMBER = re.compile(
     \s*(?P<close>\))?\s*""",
     re.VERBOSE | re.IGNORECASE,
 )
+_MEGA = re.compile(r"M(Wh?|V|Pa|J)").fullmatch
 _ACCOUNTED_ZERO = re.compile(r"\s*(?:[$€£¥]\s*-|-\s*[$€£¥])\s*").fullmatch
 # These two tables are read by both Python's and polars' engines.
 _BARE = {".": r"[0-9]+\.?[0-9]*|\.[0-9]+", ",": r"[0-9]+(?:,[0-9]+)?|,[0-9]+"}
@@ -95,6 +96,8 @@ def spelled_number(cell: str) -> Number | None:
 @lru_cache(256)
 def _unit(written: str) -> str:
     unit = unicodedata.normalize("NFKC", written).casefold().replace(" ", "").rstrip(".")
+    if _MEGA(written.strip()):  # and not milli
+        return f"M{unit[1:]}"
     if len(unit) > 2 and not unit.endswith("/s"):
         unit = unit.removesuffix("s")  # 1 year, 2 years
     return _SAME_UNIT.get(unit, unit)
