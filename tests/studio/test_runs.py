@@ -11,6 +11,7 @@ import pytest
 import fitline
 from fitline.lessons import LESSONS
 from fitline.studio import limits
+from fitline.studio.pace import Pace
 from fitline.studio.record import Moment, Record
 
 
@@ -51,6 +52,10 @@ def test_watching_does_not_change_the_result(studio, flats):
     studio.reach(run, "finished")
     alone = fitline.fit(frame_of(flats), "价格", hidden="4", epochs=30, batch_size=16)
     assert inner.model.history == alone.history
+
+
+def test_slowing_down_owes_nothing_for_the_batches_already_taken():
+    assert Pace("2").wait(steps=10**9, ends_epoch=False) == 1
 
 
 def test_stopping_keeps_the_model_and_a_new_run_stops_the_last(studio, flats):

@@ -16,6 +16,7 @@ SPEEDS: dict[str, tuple[str, Callable[[int], float]]] = {
     "full": ("Full speed", lambda _: math.inf),
 }
 _PIECES_A_SECOND = 60
+_LONGEST_GAP = 0.5  # seconds between batches at the lowest speed
 _MOST_ARREARS = 0.05  # seconds that a slowed run may catch up on
 
 
@@ -62,7 +63,9 @@ class Pace:
         if self.speed == "full" and not (self.paused or self.abandoned):
             return math.inf
         with self._changed:
-            self._due = max(self._due, time.monotonic() - _MOST_ARREARS) + taken / self._rate()
+            # Batches taken by hand, or at a higher speed, are no debt to be waited off.
+            gap = 0 if self.paused else min(taken / self._rate(), _LONGEST_GAP)
+            self._due = max(self._due, time.monotonic() - _MOST_ARREARS) + gap
             while not (self.stopping or self.abandoned) and not (allowed := self._allowance()):
                 self.is_held = self.paused
                 self._changed.wait(None if self.paused else self._due - time.monotonic())
