@@ -13,6 +13,9 @@ import numpy as np
 Numbers = Any
 
 NAMES = ("mse", "mae", "huber", "cross-entropy")
+# Huber's threshold is this many robust scales, and a scale is the median size over NORMAL_MAD.
+HUBER_SCALES = 1.345
+NORMAL_MAD = 0.6745  # as R rounds it
 
 
 def squared(residual: Numbers) -> Numbers:

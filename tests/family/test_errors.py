@@ -147,7 +147,7 @@ def test_few_clusters_are_noted_and_one_is_refused():
 
 
 def test_too_many_cluster_sums_are_refused(monkeypatch):
-    monkeypatch.setattr(sandwich, "MOST_CLUSTER_SUMS", 100)
+    monkeypatch.setattr(sandwich, "CLUSTER_SUMS", 100)
     with pytest.raises(fitline.FitlineError, match="coarser column"):
         fitline.fit(shops(600, 50), "y", cluster="shop")
 

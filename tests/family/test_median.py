@@ -122,6 +122,6 @@ def test_a_fit_that_did_not_converge_says_so(monkeypatch):
 def test_what_is_too_large_is_refused_by_name(monkeypatch):
     with pytest.raises(fitline.FitlineError, match=r"--loss mae .* 'shop' has 501"):
         fitline.fit(shops(2_000, 501), "y", loss="mae")
-    monkeypatch.setattr(median, "MOST_CELLS", 1_000)
+    monkeypatch.setattr(median, "MAE_CELLS", 1_000)
     with pytest.raises(fitline.FitlineError, match=r"600 rows and 6 terms\. Use --loss huber"):
         fitline.fit(shops(), "y", loss="mae")

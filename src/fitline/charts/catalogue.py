@@ -23,7 +23,7 @@ def _overview(subject: Subject) -> Chart:
     if not parts:
         raise NeedsRowsError("a model's file holds no rows")
     height = max(part.height for part in parts)
-    title = f"{result.blueprint.target.name}: {wording.model_name(result)}"
+    title = wording.title(result)
     if len(parts) == 1:
         return replace(parts[0], name="overview")
     parts = [replace(part, height=min(height, 400)) for part in parts]

@@ -108,6 +108,9 @@ class Chart:
         grid = {"concat": views, "columns": columns, "resolve": apart}
         return grid, datasets, columns * (width + _AXIS_ROOM)
 
+    def to_dict(self) -> Spec:
+        return self.spec()
+
     def to_svg(self, theme: str = "light") -> str:
         return export.svg(self.spec(theme))
 
@@ -116,7 +119,10 @@ class Chart:
 
     def to_altair(self, theme: str = "light") -> "altair.LayerChart | altair.ConcatChart":
         """The same chart, to change with Altair."""
-        import altair
+        try:
+            import altair
+        except ImportError:
+            raise FitlineError("This needs Altair. Install it with: pip install altair") from None
 
         kind: Any = altair.ConcatChart if self.parts else altair.LayerChart
         chart: altair.LayerChart | altair.ConcatChart = kind.from_dict(self.spec(theme))

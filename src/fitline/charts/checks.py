@@ -11,6 +11,7 @@ from fitline.charts.chart import Chart, InapplicableError
 from fitline.charts.fit import Curve, outputs_of, picture_of
 from fitline.charts.marks import layer, rows
 from fitline.charts.subject import Subject
+from fitline.exact.moments import DENSE_LEVELS
 from fitline.results.diagnostics import cooks_distances
 from fitline.results.prediction import choose_interval, margins
 from fitline.results.scores import tally
@@ -131,7 +132,7 @@ def influence(subject: Subject) -> Chart:
     if classical is None:
         raise InapplicableError(
             "leverage needs an exact least-squares fit with no penalty, rows to spare, and no "
-            "category of over 500 levels"
+            f"category of over {DENSE_LEVELS} levels"
         )
     errors, sample = _errors(subject)[1], subject.sample
     _refuse_perfect(subject, errors)

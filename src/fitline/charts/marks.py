@@ -171,11 +171,12 @@ def tips(**titles: str) -> Any:
     ]
 
 
-def dots(count: int, colour: str = LIGHT.accent) -> Spec:
+def dots(count: int) -> Spec:
     """The more points there are, the smaller and fainter each is."""
     size = float(np.interp(math.log10(max(count, 1)), [1, 2, 3, 3.7], [70, 36, 18, 11]))
     opacity = float(np.interp(math.log10(max(count, 1)), [1, 2, 3, 3.7], [0.9, 0.65, 0.42, 0.28]))
-    return {"type": "circle", "size": round(size), "opacity": round(opacity, 2), "color": colour}
+    look = {"size": round(size), "opacity": round(opacity, 2), "color": LIGHT.accent}
+    return {"type": "circle", **look}
 
 
 def stroke(colour: str = LIGHT.contrast, **more: Any) -> Spec:

@@ -5,14 +5,10 @@ from contextlib import suppress
 
 from fitline.charts import catalogue, markup
 from fitline.charts.markup import escape, tag
-from fitline.charts.report import EQUATION_TERMS
 from fitline.charts.subject import Subject
 from fitline.errors import FitlineError
 from fitline.results import wording
-from fitline.results.equation import equation
 
-_TABLE_TERMS = 20
-_LEADING_COLUMNS = 10
 # Colours are the notebook's own, whatever its theme.
 _STYLE = (
     ".fitline>*{margin:0 0 .8em}.fitline .quiet{opacity:.7}.fitline .scroll{overflow-x:auto}"
@@ -25,16 +21,16 @@ _STYLE = (
 def model_html(subject: Subject) -> str:
     result, count = subject.result, len(subject.result.terms.names)
     parts = [
-        tag("h4", f"{result.blueprint.target.name}: {wording.model_name(result)}"),
+        tag("h4", wording.title(result)),
         tag("p", wording.extent(result), "quiet"),
         markup.table(wording.score_table(result)),
     ]
-    if count <= EQUATION_TERMS and (text := equation(result)):
+    if text := wording.short_equation(result):
         parts.append(f"<p>{tag('code', text)}</p>")
-    if 0 < count <= _TABLE_TERMS:
+    if 0 < count <= wording.TABLE_TERMS:
         parts.append(markup.table(wording.term_table(result)))
     else:
-        parts.append(markup.table(wording.importance_table(result), _LEADING_COLUMNS))
+        parts.append(markup.table(wording.importance_table(result), wording.LEADING_COLUMNS))
     parts.append(markup.bullets(wording.grouped_notes(result.notes)))
     with suppress(FitlineError):  # a loaded model has no rows to draw
         chart = catalogue.draw(subject, "fit")

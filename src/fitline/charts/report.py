@@ -12,11 +12,9 @@ from fitline.charts.subject import Subject
 from fitline.charts.theme import PALETTES, twins
 from fitline.files import PathLike, check_writable, replacing
 from fitline.results import wording
-from fitline.results.equation import equation
 from fitline.results.result import Result
 from fitline.results.wording import figure
 
-EQUATION_TERMS = 12
 _OPEN_TERMS = 30
 _MOST_TERMS = 2_000
 _MOST_NOTES = 200
@@ -103,7 +101,7 @@ def _summary(subject: Subject) -> Iterator[str]:
     )
     yield f'<dl class="tiles">{"".join(tiles)}</dl>'
     yield card("Scores", markup.table(wording.score_table(result)))
-    if len(result.terms.names) <= EQUATION_TERMS and (text := equation(result)):
+    if text := wording.short_equation(result):
         yield card("The equation", tag("p", text, "equation"))
     notes = wording.grouped_notes(result.notes)
     if subject.rows is None:
@@ -127,9 +125,7 @@ def _headlines(result: Result) -> Iterator[tuple[str, str, str]]:
         )
         yield "R²", figure(r2, 3) if r2 <= -10 else f"{r2:.3f}", f"{meaning}, on {rows}."
     if (mae := scores.get("mae")) is not None:
-        guess = baseline.get("mae")
-        meaning = f" Guessing the mean misses by {figure(guess)}." if guess else ""
-        yield "Typical error", f"± {figure(mae)}", f"The mean miss, in units of {name}.{meaning}"
+        yield "Typical error", f"± {figure(mae)}", f"The mean miss, in units of {name}."
     if (accuracy := scores.get("accuracy")) is not None:
         guess = baseline.get("accuracy")
         meaning = f" Guessing the commonest class gets {_percent(guess)}." if guess else ""

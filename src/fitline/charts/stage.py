@@ -40,16 +40,12 @@ class Stage:
     start: Predictor | None = None  # a model that the axes should hold
 
     @staticmethod
-    def of_study(study: Study, exact: Predictor | None = None) -> "Stage":
-        """`exact` is the exact fit of the run's own loss and penalty; by default, least squares."""
+    def of_study(study: Study) -> "Stage":
         loss, moments = study.options.model.loss or "mse", study.train
         sample = Sample(study.blueprint, chart_rows(study), moments.rows).thinned(LIVE_POINTS)
-        if isinstance(exact, Linear) and loss != "mse":
-            return Stage(sample, loss, exact, None)
         if study.blueprint.target.classes:
             return Stage(sample, loss, None, None)
-        if not isinstance(exact, Linear):
-            exact = study.least_squares.linear()
+        exact = study.least_squares.linear()
         error = float(moments.squared_errors(exact)[0] / moments.weight)
         return Stage(sample, loss, exact, error if loss == "mse" else None, loss == "mse")
 

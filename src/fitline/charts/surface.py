@@ -157,8 +157,10 @@ class Surface:
         if self.loss == "mae":
             return lambda outputs: losses.absolute(outputs - target)
         # Until training has settled on Huber's threshold: the usual multiple of a robust SD.
-        typical = np.median(np.abs(self.held + self.start @ self.inputs - target)) / 0.6745
-        threshold = self.threshold or 1.345 * float(typical) or self.unit
+        typical = (
+            np.median(np.abs(self.held + self.start @ self.inputs - target)) / losses.NORMAL_MAD
+        )
+        threshold = self.threshold or losses.HUBER_SCALES * float(typical) or self.unit
         return lambda outputs: losses.huber(outputs - target, threshold)
 
     def _losses(self, points: Floats) -> Floats:

@@ -49,7 +49,7 @@ _FIT = {
         Option("--formula", "TEXT", "As in 'y ~ log(a) + b*c'."),
         Option("--degree", "N", "Add powers of each number.", int),
         Option("--no-intercept", None, "Fit through the origin."),
-        Option("--weights", "COL", "Precision weights."),
+        Option("--weights", "COL", "Precision weights; for classes, counts of rows."),
         Option("--missing", "HOW", "fill blanks (default), or drop their rows."),
     ],
     "Reading": _READING,

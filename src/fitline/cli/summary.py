@@ -10,13 +10,9 @@ from rich.text import Text
 from fitline.cli.terminal import console, plain
 from fitline.errors import counted
 from fitline.results import wording
-from fitline.results.equation import equation
 from fitline.results.result import Result, Scores
 from fitline.results.wording import TextTable, figure
 
-_TABLE_TERMS = 20
-_EQUATION_TERMS = 8
-_LEADING_COLUMNS = 10
 _CONFUSION_CLASSES = 6
 _SHORTEST_NAMES = 16
 _AFTER_COMMA, _BEFORE_SIGN = r"(?<=,) ", r" (?=[+-] )"
@@ -76,8 +72,8 @@ class Screen:
 def print_summary(result: Result, saved_as: str | None) -> None:
     """One screen, however wide the model is."""
     screen, terms = Screen(), len(result.terms.names)
-    _opening(screen, result, _CONFUSION_CLASSES, _EQUATION_TERMS)
-    if 0 < terms <= _TABLE_TERMS:
+    _opening(screen, result, _CONFUSION_CLASSES, wording.EQUATION_TERMS)
+    if 0 < terms <= wording.TABLE_TERMS:
         screen.say()
         screen.table(wording.term_table(result))
         if len(leading := list(result.diagnostics.importance.items())[:3]) > 1:
@@ -86,7 +82,7 @@ def print_summary(result: Result, saved_as: str | None) -> None:
             screen.say(f"Largest typical effects: {effects}")
     else:
         screen.heading("The columns that matter most")
-        screen.table(wording.importance_table(result, _LEADING_COLUMNS))
+        screen.table(wording.importance_table(result, wording.LEADING_COLUMNS))
     if line := wording.statistics_line(result):
         screen.phrases(line[0].upper() + line[1:], _AFTER_COMMA, "dim")
     screen.notes(wording.grouped_notes(result.notes))
@@ -101,7 +97,7 @@ def print_summary(result: Result, saved_as: str | None) -> None:
 
 def print_everything(result: Result) -> None:
     screen, found = Screen(), result.diagnostics
-    _opening(screen, result, len(result.blueprint.target.classes), 5 * _EQUATION_TERMS)
+    _opening(screen, result, len(result.blueprint.target.classes), 4 * wording.EQUATION_TERMS)
     if result.terms.names:
         screen.heading("Terms")
         screen.table(wording.term_table(result))
@@ -122,7 +118,7 @@ def print_everything(result: Result) -> None:
 
 def print_evaluation(result: Result, scores: Scores) -> None:
     screen, (read, used) = Screen(), scores["rows"].values()
-    screen.say(f"{result.blueprint.target.name}: {wording.model_name(result)}", "bold")
+    screen.say(wording.title(result), "bold")
     sets = {f"On {counted(used, 'row')} of this table": scores}
     if held_out := result.scores["held_out"]:
         sets["Held out when it was fitted"] = held_out
@@ -139,7 +135,7 @@ def print_evaluation(result: Result, scores: Scores) -> None:
 
 def _opening(screen: Screen, result: Result, most_classes: int, most_terms: int) -> None:
     classes = result.blueprint.target.classes
-    screen.say(f"{result.blueprint.target.name}: {wording.model_name(result)}", "bold")
+    screen.say(wording.title(result), "bold")
     screen.say(wording.extent(result), "dim")
     screen.say()
     screen.table(wording.score_table(result))
@@ -147,6 +143,6 @@ def _opening(screen: Screen, result: Result, most_classes: int, most_terms: int)
     if "confusion" in scores and len(classes) <= most_classes:
         screen.say()
         screen.table(wording.confusion_table(classes, scores))
-    if len(result.terms.names) <= most_terms and (text := equation(result)):
+    if text := wording.short_equation(result, most_terms):
         screen.say()
         screen.phrases(text, _BEFORE_SIGN, "cyan", indent="  ")

@@ -55,8 +55,8 @@ def _refuse_subtotals(plan: Plan, survey: Survey) -> None:
         levels = survey.levels[name].counts["level"]
         if len(found := levels.filter(levels.str.contains(_SUBTOTAL))):
             raise FitlineError(
-                f"Column {quoted(name)} has rows marked {quoted(found.min())}, which look like sums "
-                "of other rows. Remove them; if they are data, name the column in --categorical."
+                f"Column {quoted(name)} has rows marked {quoted(found.min())}, which look like "
+                "sums. Remove them; if they are data, name the column in --categorical."
             )
 
 

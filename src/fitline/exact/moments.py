@@ -134,6 +134,13 @@ class Moments:
         explained = twofold.multiply(totals, twofold.divide(totals, totals[:, :1]))
         return np.asarray(np.maximum(twofold.add(squares, -explained)[0], 0) / self.weight)
 
+    @cached_property
+    def spreads(self) -> Floats:
+        """What a penalty divides each dense column by, or 0 if the column can add nothing."""
+        variances, squares = self.variances[:-1], self.squares[0, :-1] / self.weight
+        if_constant = 0 if self.basis.layout.intercept else squares
+        return np.sqrt(np.where(variances > 1e-13 * squares, variances, if_constant))
+
     def covariance(self) -> Floats:
         """Of the dense columns, then the target, as for a population."""
         offsets = self.totals[0] / self.weight

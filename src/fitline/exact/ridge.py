@@ -27,12 +27,9 @@ class Standardized:
 
     @staticmethod
     def of(moments: Moments) -> "Standardized":
-        layout, variances = moments.basis.layout, moments.variances[:-1]
-        squares = moments.squares[0, :-1] / moments.weight
-        varies = variances > 1e-13 * squares
-        columns = 1 + np.flatnonzero((varies if layout.intercept else squares > 0)[1:])
-        spreads = np.sqrt(np.where(varies, variances, squares)[columns])
-        return Standardized(moments, columns, np.where(columns <= layout.numbers, spreads, 1.0))
+        columns = 1 + np.flatnonzero(moments.spreads[1:])
+        is_number = columns <= moments.basis.layout.numbers
+        return Standardized(moments, columns, np.where(is_number, moments.spreads[columns], 1.0))
 
     @cached_property
     def factor(self) -> Floats | None:

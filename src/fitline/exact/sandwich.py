@@ -15,13 +15,13 @@ from fitline.errors import FitlineError
 from fitline.exact.centred import Centred
 from fitline.exact.least_squares import Covariance
 from fitline.exact.moments import Moments
+from fitline.limits import CLUSTER_SUMS
 from fitline.linear import Linear
 from fitline.passes.blocks import Passes
 
 # From outputs and targets: the slope and the curvature of each row's loss, before its weight.
 Derivatives = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
-MOST_CLUSTER_SUMS = 100_000_000
 _NEGLIGIBLE = 1e-9
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -54,9 +54,9 @@ class _KeyedSums:
     def totals(self) -> tuple[Integers, Floats]:
         """The distinct keys in order, and their sums."""
         keys, places = np.unique(np.concatenate(self.keys), return_inverse=True)
-        if len(keys) * self.values[0].shape[1] > MOST_CLUSTER_SUMS:
+        if len(keys) * self.values[0].shape[1] > CLUSTER_SUMS:
             raise FitlineError(
-                f"--cluster keeps a sum for each cluster and term, up to {MOST_CLUSTER_SUMS:,}, "
+                f"--cluster keeps a sum for each cluster and term, up to {CLUSTER_SUMS:,}, "
                 "and this table needs more. Cluster by a coarser column, or use --errors hc1."
             )
         values = self.values[0] if len(self.values) == 1 else np.concatenate(self.values)

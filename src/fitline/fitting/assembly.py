@@ -13,7 +13,7 @@ from fitline.linear import Linear
 from fitline.notes import Note
 from fitline.passes.split import draw_rows
 from fitline.results import diagnostics
-from fitline.results.inference import term_table
+from fitline.results.inference import tabulate_terms
 from fitline.results.intervals import Conformal
 from fitline.results.result import TERM_FIGURES, Diagnostics, InfluentialRow, Result, Terms
 from fitline.results.trace import Trace
@@ -109,7 +109,7 @@ def _terms(study: Study, estimate: Estimate) -> Terms:
     if shown is None:
         shown = np.ones(blueprint.layout.size, dtype=bool)
         shown[0] = blueprint.intercept
-    return term_table(
+    return tabulate_terms(
         blueprint,
         predictor.weights[None] if estimate.coefficients is None else estimate.coefficients,
         shown,

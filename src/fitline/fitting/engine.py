@@ -67,6 +67,10 @@ class Study:
         """A seeded sample of at least 20,000 rows, or all of them. Its blocks may be empty."""
         return self.gathered.sample
 
+    @property
+    def is_sampled(self) -> bool:
+        return sum(map(len, self.sample)) < self.rows_used
+
     def moments(self, groups: Iterable[int]) -> Moments:
         return total(self.gathered.groups[group] for group in groups)
 

@@ -13,7 +13,7 @@ from fitline.exact.least_squares import LeastSquares
 from fitline.exact.moments import DENSE_LEVELS, Basis, Moments, moments_of
 from fitline.exact.ridge import ridge_path
 from fitline.linear import Linear
-from fitline.passes.blocks import Passes
+from fitline.passes.blocks import Passes, add_each
 
 # One set of moments is kept for each blank column, so this bounds their memory and their work.
 _MOST_CELLS = 20_000_000
@@ -30,7 +30,7 @@ def learn_fills(blueprint: Blueprint, survey: Survey, passes: Passes) -> Fills |
     first = passes.first()
     centre = Basis.near(layout, _aimed(first, layout.numbers, np.zeros(len(first)))).centre
     basis = Basis(layout, centre)
-    moments = passes.fold(partial(_moments, basis), _add_each, "Filling blanks")
+    moments = passes.fold(partial(_moments, basis), add_each, "Filling blanks")
     regressions = [_regression(each) for each in moments]
     weights = np.hstack([regression.weights for regression in regressions])
     unseen = np.hstack([regression.unseen for regression in regressions])
@@ -86,10 +86,6 @@ def _moments(basis: Basis, block: Block) -> list[Moments]:
 
 def _layout_with(layout: Layout, more_numbers: int) -> Layout:
     return Layout(layout.numbers + more_numbers, layout.levels, True, ())
-
-
-def _add_each(a: list[Moments], b: list[Moments]) -> list[Moments]:
-    return [x + y for x, y in zip(a, b, strict=True)]
 
 
 def _regression(moments: Moments) -> Linear:

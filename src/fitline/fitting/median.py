@@ -11,14 +11,11 @@ from fitline.fitting.aliasing import alias_notes, check_enough_rows
 from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.penalties import refuse_wide_category
 from fitline.fitting.squared import fold_least_squares
+from fitline.limits import MAE_CELLS, MAE_ROWS, MAE_TERMS
 from fitline.linear import Linear
 from fitline.notes import Note
 from fitline.passes.runner import Threads
 from fitline.results.result import Method, Predictor
-
-MOST_ROWS = 10_000_000
-MOST_TERMS = 1_000
-MOST_CELLS = 100_000_000
 
 _TIED = Note(
     "not_unique",
@@ -64,10 +61,10 @@ def fit_median(study: Study) -> Estimate:
 
 
 def _check_size(rows: int, terms: int) -> None:
-    if rows > MOST_ROWS or terms > MOST_TERMS or rows * terms > MOST_CELLS:
+    if rows > MAE_ROWS or terms > MAE_TERMS or rows * terms > MAE_CELLS:
         raise FitlineError(
-            f"--loss mae is solved in memory, for up to {MOST_ROWS:,} rows, {MOST_TERMS:,} terms "
-            f"and {MOST_CELLS:,} rows times terms. This table has {counted(rows, 'row')} and "
+            f"--loss mae is solved in memory, for up to {MAE_ROWS:,} rows, {MAE_TERMS:,} terms "
+            f"and {MAE_CELLS:,} rows times terms. This table has {counted(rows, 'row')} and "
             f"{counted(terms, 'term')}. Use --loss huber, or add --optimizer adam."
         )
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fitline import limits, losses
+from fitline.descent.layers import ACTIVATIONS
 from fitline.design.plan import ColumnOptions
 from fitline.errors import FitlineError, quoted, suggestion
 from fitline.tables import ReadOptions
@@ -17,7 +18,6 @@ T = TypeVar("T")
 
 PENALTIES = ("auto", "none", "ridge", "lasso", "elastic-net")
 OPTIMIZERS = ("sgd", "adam", "rmsprop")
-ACTIVATIONS = ("relu", "tanh", "sigmoid", "none")
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,10 @@ class Options:
     checking: CheckOptions
     scheduler: Any
     given: frozenset[str]  # the keywords that the user set
+
+    @property
+    def chooses_errors(self) -> bool:
+        return bool(self.given & {"errors", "cluster"})
 
 
 def flag(keyword: str) -> str:

@@ -28,7 +28,6 @@ from fitline.tables import Kind, Readings
 
 # Under this many rows times terms squared, the precise pass is too quick to be worth avoiding.
 _SMALL_WORK = 200_000
-_MOST_MOMENT_BYTES = 2e9
 
 
 class _HiddenBlanks(Exception):
@@ -134,10 +133,10 @@ class _Preparation:
         survey, blueprint, split = surveyed.survey, passes.recipe.blueprint, passes.recipe.split
         basis = Basis.near(blueprint.layout, passes.first())
         size = len(basis.shift)
-        if split.groups * size * blueprint.layout.size * 8 > _MOST_MOMENT_BYTES:
+        if split.groups * size * blueprint.layout.size * 8 > limits.MOMENT_BYTES:
             raise FitlineError(
                 f"{counted(split.parts, 'fold')} of {blueprint.layout.size:,} terms would need "
-                f"over {_MOST_MOMENT_BYTES / 1e9:g} GB. Lower --cv, or leave columns out."
+                f"over {limits.MOMENT_BYTES / 1e9:g} GB. Lower --cv, or leave columns out."
             )
         plain = (
             options.model.loss == "mse" and not options.descent and not options.model.is_penalized

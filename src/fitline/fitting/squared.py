@@ -108,7 +108,7 @@ def _held_out_error(study: Study) -> float:
 
 def why_thin(study: Study) -> str | None:
     options, rows = study.options, study.train.rows
-    chosen = options.columns.chooses_terms or options.given & {"errors", "cluster"}
+    chosen = options.columns.chooses_terms or options.chooses_errors
     if options.model.penalty != "auto" or chosen or not study.split.folds or rows < _THIN_FROM_ROWS:
         return None
     terms = int(contrasts(study.train).sum())

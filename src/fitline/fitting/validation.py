@@ -10,6 +10,7 @@ from fitline.design.terms import Target
 from fitline.exact.moments import Moments
 from fitline.fitting.engine import Estimate, Study
 from fitline.linear import Linear
+from fitline.passes.blocks import add_each
 from fitline.passes.split import Trial
 from fitline.results.result import Predictor, Scores
 from fitline.results.scores import ClassTally, ErrorTally, Tally, auc, merged, tally
@@ -69,12 +70,11 @@ def score(
     study: Study, estimate: Estimate, train: Outcomes, held: Outcomes | None
 ) -> dict[str, Scores | None]:
     target, trials = study.blueprint.target, held_out_trials(study, estimate)
-    sampled = sum(map(len, study.sample)) < study.rows_used
     if isinstance(estimate.predictor, Linear) and not target.classes and not target.transform:
         tallies = _from_moments(study, estimate, trials)
     else:
         work = partial(_tally_block, target, estimate.predictor, study.split.train, trials)
-        tallies = study.passes.fold(work, _merge_each, "Scoring")
+        tallies = study.passes.fold(work, add_each, "Scoring")
     by_group = tallies[1 + len(trials) :]
 
     def finished(total: Tally, outcomes: Outcomes | None) -> Scores:
@@ -87,7 +87,7 @@ def score(
                 errors = np.abs(outcomes.outputs[:, 0] - outcomes.actual)
                 from_sample["mae"] = float(np.average(errors, weights=outcomes.weights))
             scores |= from_sample
-            if from_sample and sampled:
+            if from_sample and study.is_sampled:
                 scores["sample_rows"] = len(outcomes.actual)
         return scores
 
@@ -138,10 +138,6 @@ def _tally_block(
         for trial, model in trials
     )
     return [reduce(merged, (by_group[g] for g in train if g < count)), *held, *by_group]
-
-
-def _merge_each(a: list[Tally], b: list[Tally]) -> list[Tally]:
-    return [merged(x, y) for x, y in zip(a, b, strict=True)]
 
 
 def _baseline(trials: list[Trial], by_group: list[Tally]) -> Scores:

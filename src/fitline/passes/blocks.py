@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
@@ -94,10 +95,6 @@ class Passes:
     ) -> T:
         return reduce(merge, self.map(function, label))
 
-    def block(self, index: int) -> Block:
-        """One part's block, read here. It may be empty."""
-        return self.recipe.block(self.parts[index])
-
     def first(self) -> Block:
         """The first block that has rows."""
         return next(block for block in map(self.recipe.block, self.parts) if len(block))
@@ -105,6 +102,11 @@ class Passes:
     def following(self, **changes: Any) -> "Passes":
         """The same passes, with these fields of the recipe changed."""
         return replace(self, recipe=replace(self.recipe, **changes))
+
+
+def add_each(a: list[T], b: list[T]) -> list[T]:
+    """The merge of a pass that keeps several sums."""
+    return list(map(add, a, b))
 
 
 def _on_block(function: Callable[[Block], T], recipe: Recipe, part: Part) -> list[T]:

@@ -29,7 +29,7 @@ def in_raw_powers(blueprint: Blueprint, weights: Floats) -> Floats:
     return raw
 
 
-def term_table(
+def tabulate_terms(
     blueprint: Blueprint,
     coefficients: Floats,
     shown: Mask,

@@ -13,6 +13,7 @@ from fitline.block import Block, Floats, Mask
 from fitline.design.blueprint import Blueprint, Cells
 from fitline.design.terms import Call, Column
 from fitline.errors import FitlineError, quoted, suggestion
+from fitline.exact.moments import DENSE_LEVELS
 from fitline.results.replay import predicted_block
 from fitline.results.result import Result
 from fitline.results.scores import likeliest, probabilities
@@ -48,7 +49,7 @@ def choose_interval(result: Result, kind: str | None, level: float | None) -> In
     elif kind != "conformal" and not result.classical:
         raise FitlineError(
             f"--interval {kind} needs an exact least-squares fit with no penalty, rows to spare, "
-            "and no category of over 500 levels. Use --interval conformal."
+            f"and no category of over {DENSE_LEVELS} levels. Use --interval conformal."
         )
     elif kind == "conformal" and not result.conformal:
         raise FitlineError(

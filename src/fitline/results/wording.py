@@ -7,9 +7,13 @@ from dataclasses import dataclass
 
 from fitline.errors import counted, listed
 from fitline.notes import Note
+from fitline.results.equation import equation
 from fitline.results.result import Result, Scores, term_columns
 
 BLANK = "–"
+# A summary shows the equation, then the table of terms, only up to these many terms.
+EQUATION_TERMS, TABLE_TERMS = 10, 20
+LEADING_COLUMNS = 10
 _SCORES = {
     "r2": "R²",
     "rmse": "RMSE",
@@ -79,6 +83,14 @@ def model_name(result: Result) -> str:
     if method.errors not in (None, "classical"):
         name += f", with {'clustered' if method.errors == 'cluster' else method.errors} errors"
     return name
+
+
+def title(result: Result) -> str:
+    return f"{result.blueprint.target.name}: {model_name(result)}"
+
+
+def short_equation(result: Result, most_terms: int = EQUATION_TERMS) -> str | None:
+    return equation(result) if len(result.terms.names) <= most_terms else None
 
 
 def extent(result: Result) -> str:

@@ -8,11 +8,11 @@ import numpy as np
 from fitline.block import Block, Floats, Layout
 from fitline.descent.layers import Array
 from fitline.descent.rows import Rows
+from fitline.losses import NORMAL_MAD
 
 SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 4_000_000
 # Scaled in full, a rarer level's few rows would be so long that they forced the rate down.
 RAREST_SHARE = 0.01
-NORMAL_MAD = 0.6744897501960817  # the median of |z|
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from fitline.descent.optimizers import SGD
 from fitline.descent.progress import DivergedError, History, Snapshot, Stepwise
 from fitline.descent.rows import ENDLESS
 from fitline.descent.trainer import Course, Scorer, Trainer
+from fitline.losses import HUBER_SCALES
 
-HUBER_SPREADS = 1.345
 MOST_RESTARTS = 6
 # A run whose best loss is this many times the untrained one's has diverged, if slowly.
 LOST = 10
@@ -145,7 +145,7 @@ class Schedule(Stepwise):
         self.pacer.typical = float(np.quantile(errors, 0.9)) or math.inf
         if self.settings.loss == "mae":
             return False
-        threshold = HUBER_SPREADS * max(robust_spread(errors) or float(errors.mean()), 1e-6)
+        threshold = HUBER_SCALES * max(robust_spread(errors) or float(errors.mean()), 1e-6)
         self.pacer.typical *= threshold
         if math.isclose(threshold, self._threshold, rel_tol=0.01 if self._is_line else 0.2):
             return False
