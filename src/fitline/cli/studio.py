@@ -110,9 +110,9 @@ def _reading(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _fetch_charting_library() -> None:
     """The first time ever this takes a second, which the imports can hide."""
-    from fitline.charts.bundle import javascript
+    from fitline.studio.library import charting_library
 
-    threading.Thread(target=javascript, daemon=True).start()
+    threading.Thread(target=charting_library, daemon=True).start()
 
 
 def _announce(message: str, stream: TextIO) -> None:

@@ -17,12 +17,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from fitline.api import Model
-from fitline.charts.bundle import javascript
 from fitline.errors import FitlineError, counted
 from fitline.studio import gallery, results, views
 from fitline.studio.feed import Feed
 from fitline.studio.form import read_values
 from fitline.studio.guard import Guard
+from fitline.studio.library import charting_library
 from fitline.studio.runs import Run
 from fitline.studio.settings import Form, from_form
 from fitline.studio.sources import File, Source
@@ -112,7 +112,7 @@ async def _static(path: Path, _: Request) -> Response:
 
 
 def _vega(_: Request) -> Response:
-    return Response(javascript(), media_type=_TYPES[".js"])
+    return Response(charting_library(), media_type=_TYPES[".js"])
 
 
 def _attachment(file: File, headers: dict[str, str] | None = None) -> Response:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from fitline import losses
+from fitline.descent.layers import ACTIVATIONS
 from fitline.errors import FitlineError, quoted, suggestion
-from fitline.fitting.options import ACTIVATIONS, OPTIMIZERS, PENALTIES, flag
+from fitline.fitting.options import OPTIMIZERS, PENALTIES, flag
 from fitline.studio import limits
 
 _OPTIMIZERS = tuple(sorted(OPTIMIZERS))  # Adam first, as the default
