@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import fitline
-from fitline.exact import newton
-from fitline.exact.medians import Histogram
+from fitline.exact.reweighted import newton
+from fitline.exact.reweighted.histogram import Histogram
 
 
 def huber(*arguments, **options):

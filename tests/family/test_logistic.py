@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 import fitline
 from fitline import FitlineError
-from fitline.exact import newton
+from fitline.exact.reweighted import newton
 
 SALES = with_classes(shops())
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fitline
 from fitline import FitlineError
-from fitline.exact import inverses
+from fitline.exact.reweighted import inverses
 
 GRADES = with_classes(shops(), 4)
 

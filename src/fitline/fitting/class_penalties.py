@@ -6,13 +6,13 @@ import numpy as np
 
 from fitline.block import Block, Floats
 from fitline.errors import FitlineError
-from fitline.exact.frame import Frame
 from fitline.exact.lasso import lasso_alphas
-from fitline.exact.logistic import from_null_model
-from fitline.exact.logistic_path import trace_path
-from fitline.exact.newton import Newton
-from fitline.exact.problem import Problem
-from fitline.exact.reweighted import Rows, Search, run
+from fitline.exact.reweighted.frame import Frame
+from fitline.exact.reweighted.logistic import from_null_model
+from fitline.exact.reweighted.logistic_path import trace_path
+from fitline.exact.reweighted.newton import Newton
+from fitline.exact.reweighted.probing import Rows, Search, run
+from fitline.exact.reweighted.problem import Problem
 from fitline.exact.ridge import RIDGE_ALPHAS
 from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.penalties import penalty_path, strength_note
@@ -83,7 +83,7 @@ def penalized_fit(
 
 def rehearse(study: Study, fit: Newton) -> None:
     """On a large table, start from the sample's answer, unless its noise would mislead."""
-    if sum(map(len, study.sample)) < study.rows_used and fit.problem.frame.mixing is None:
+    if study.is_sampled and fit.problem.frame.mixing is None:
         sample = Block.join(study.sample).within(fit.problem.train)
         if len(sample) > _ROWS_TO_REHEARSE * fit.point.size:
             fit.rehearse(sample)

@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fitline import limits
 from fitline.block import Floats
 from fitline.errors import FitlineError, counted, listed, quoted
-from fitline.exact.frame import Frame
-from fitline.exact.gathering import WHOLE_ROWS
-from fitline.exact.inverses import COUPLED_COEFFICIENTS, can_couple
 from fitline.exact.least_squares import contrasts
-from fitline.exact.logistic import (
+from fitline.exact.reweighted.frame import Frame
+from fitline.exact.reweighted.inverses import COUPLED_COEFFICIENTS, can_couple
+from fitline.exact.reweighted.logistic import (
     count_classes,
     derivatives,
     from_null_model,
     one_row,
 )
-from fitline.exact.newton import Newton
-from fitline.exact.reweighted import Rows, run
-from fitline.exact.separation import dividing_numbers, maximize, one_sided_levels
-from fitline.exact.steps import SmoothSteps
+from fitline.exact.reweighted.newton import Newton
+from fitline.exact.reweighted.probing import Rows, run
+from fitline.exact.reweighted.separation import dividing_numbers, maximize, one_sided_levels
+from fitline.exact.reweighted.steps import SmoothSteps
 from fitline.fitting.aliasing import alias_notes, check_enough_rows
 from fitline.fitting.class_penalties import (
     FOLD_TOLERANCE,
@@ -53,7 +53,6 @@ from fitline.results.result import Method, defined
 _TOLERANCE, _SMALL_TABLE_TOLERANCE = 1e-6, 1e-9
 _HEAD_ROWS = 300
 _REMEDY = "Look for extreme values among the features, or use --penalty ridge."
-_MOST_SOFTMAX_CELLS = 10_000_000  # the classes times the square of the terms
 
 
 def fit_classes(study: Study) -> Estimate:
@@ -94,11 +93,10 @@ def _check_combination(study: Study) -> None:
         option = "--cluster" if options.columns.cluster else f"--errors {model.errors}"
         raise FitlineError(f"{option} applies to two classes, and {has}. Leave it out.")
     refuse_wide_category(study, "Softmax regression", "merge the classes into two")
-    if classes * layout.size**2 > _MOST_SOFTMAX_CELLS:
+    if layout.size > (most := math.isqrt(limits.SOFTMAX_CELLS // classes)):
         raise FitlineError(
-            f"An exact fit of {classes} classes takes up to "
-            f"{math.isqrt(_MOST_SOFTMAX_CELLS // classes):,} terms, and there are {layout.size:,}. "
-            "Leave columns out, or add --optimizer adam."
+            f"An exact fit of {classes} classes takes up to {most:,} terms, and there are "
+            f"{layout.size:,}. Leave columns out, or add --optimizer adam."
         )
 
 
@@ -117,7 +115,7 @@ class _Likelihood:
             return obstacle
         whole = from_null_model(plain_problem(study), self._counts(study.split.train)[0])
         rehearse(study, whole)
-        tolerance = _TOLERANCE if study.rows_used > WHOLE_ROWS else _SMALL_TABLE_TOLERANCE
+        tolerance = _TOLERANCE if study.is_sampled else _SMALL_TABLE_TOLERANCE
         search = maximize(self.rows, whole, tolerance, with_curvature=True)
         (separation,) = run(self.rows, whole.problem.frame, [search], "Fitting")
         return separation_note(study, separation) if separation else whole
@@ -194,7 +192,7 @@ class _Likelihood:
         ridge = fit_penalized_classes(study, self.rows, self.counts, None)
         assert ridge.path is not None
         held = sum(study.moments([fold.held]).weight for fold in study.split.folds)
-        gain = 1 - ridge.path.losses.min() * held / sum(fit.reading.held_loss for fit in folds)
+        gain = 1 - ridge.path.losses.min() * held / sum(fit.measurement.held_loss for fit in folds)
         if gain < RIDGE_MUST_GAIN:
             return None
         message = (
@@ -215,7 +213,7 @@ class _Likelihood:
             shown=plain.free,
             estimated=plain.estimated,
             covariance=covariance,
-            statistics=self._statistics(2 * whole.reading.loss),
+            statistics=self._statistics(2 * whole.measurement.loss),
             variance_inflation=variance_inflation(study.blueprint, plain),
             notes=[
                 *alias_notes(study),

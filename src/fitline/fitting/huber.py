@@ -5,21 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from fitline.block import Floats
-from fitline.exact.gathering import WHOLE_ROWS
-from fitline.exact.huber import (
+from fitline.exact.least_squares import LeastSquares
+from fitline.exact.reweighted.huber import (
     NORMAL_INLIERS,
-    SCALES,
     THRESHOLD_PER_MEDIAN,
     HuberFit,
     residual_sizes,
 )
-from fitline.exact.least_squares import LeastSquares
-from fitline.exact.problem import Problem
-from fitline.exact.reweighted import Curvature, run
+from fitline.exact.reweighted.probing import Curvature, run
+from fitline.exact.reweighted.problem import Problem
 from fitline.fitting.aliasing import alias_notes, check_enough_rows
 from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.reweighting import convergence_notes, fold_problem, plain_problem, rows_of
 from fitline.fitting.squared import fold_least_squares
+from fitline.losses import HUBER_SCALES
 from fitline.notes import Note
 from fitline.results.diagnostics import variance_inflation
 from fitline.results.result import Method
@@ -47,7 +46,7 @@ def fit_huber(study: Study) -> Estimate:
     for fold in study.split.scored_folds:
         line = fold_least_squares(study, plain, fold)
         folds.append(from_line(line, fold_problem(study, frame, fold, line)))
-    tolerance = _TOLERANCE if study.rows_used > WHOLE_ROWS else _SMALL_TABLE_TOLERANCE
+    tolerance = _TOLERANCE if study.is_sampled else _SMALL_TABLE_TOLERANCE
     searches = [whole.search(tolerance), *(fit.search(_FOLD_TOLERANCE) for fit in folds)]
     run(rows_of(study), frame, searches, "Fitting")
     threshold = 0.0 if whole.has_collapsed else whole.threshold
@@ -60,7 +59,7 @@ def fit_huber(study: Study) -> Estimate:
         estimated=plain.estimated,
         statistics={
             "df_residual": study.train.rows - plain.rank,
-            "robust_scale": threshold / SCALES,
+            "robust_scale": threshold / HUBER_SCALES,
             "huber_threshold": threshold,
             "downweighted_rows": None if whole.has_collapsed else whole.outliers,
         },

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from fitline.block import Block
 from fitline.errors import counted
-from fitline.exact.frame import Frame
 from fitline.exact.least_squares import LeastSquares
-from fitline.exact.problem import Problem
-from fitline.exact.reweighted import HeldRows, Rows
+from fitline.exact.reweighted.frame import Frame
+from fitline.exact.reweighted.probing import HeldRows, Rows
+from fitline.exact.reweighted.problem import Problem
 from fitline.fitting.engine import Study
 from fitline.notes import Note
 from fitline.passes.split import Trial
@@ -20,7 +20,7 @@ _WORTH_A_THREAD = 200_000  # cells
 def rows_of(study: Study) -> Rows:
     layout, blocks = study.blueprint.layout, study.sample
     cells = study.rows_used * (layout.numbers + len(layout.levels) + 4)
-    if sum(map(len, blocks)) < study.rows_used:
+    if study.is_sampled:
         if study.options.scheduler is not None or 8 * cells > _HELD_BYTES:
             return study.passes
         blocks = list(study.passes.map(_itself))

@@ -7,8 +7,8 @@ import numpy as np
 
 from fitline.block import Floats
 from fitline.errors import FitlineError, counted, listed, quoted
-from fitline.exact.newton import Newton
-from fitline.exact.separation import Separation
+from fitline.exact.reweighted.newton import Newton
+from fitline.exact.reweighted.separation import Separation
 from fitline.fitting.engine import Study
 from fitline.notes import Note
 from fitline.results.diagnostics import sources_of
@@ -16,14 +16,14 @@ from fitline.results.diagnostics import sources_of
 
 def may_penalize(study: Study) -> bool:
     options = study.options
-    return options.model.penalty == "auto" and not options.given & {"errors", "cluster"}
+    return options.model.penalty == "auto" and not options.chooses_errors
 
 
 def excuse_ridge(study: Study, obstacle: Note, alpha: float | None) -> Note:
     """The note for a fit that goes on with ridge. It raises if the options rule that out."""
     if not may_penalize(study):
         remedy = "use --penalty ridge"
-        if study.options.given & {"errors", "cluster"}:
+        if study.options.chooses_errors:
             remedy += ", which has no standard errors"
         raise FitlineError(f"{obstacle.message} Leave columns out with --drop, or {remedy}.")
     message = f"{obstacle.message} So this fit has a ridge penalty, and no p-values."

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.block import Floats
-from fitline.exact.newton import Newton
-from fitline.exact.reweighted import Rows, Search, run
+from fitline.exact.reweighted.newton import Newton
+from fitline.exact.reweighted.probing import Rows, Search, run
 
 # Enough to rank the strengths. The fits at the chosen one are then finished.
 _TOLERANCE = 1e-3
@@ -31,7 +31,7 @@ def trace_path(rows: Rows, fits: Sequence[Newton], alphas: Floats) -> Path:
     for step, alpha in enumerate(alphas.tolist()):
         label = f"Cross-validating strength {step + 1} of {len(alphas)}"
         run(rows, fits[0].problem.frame, [_go_to(fit, alpha) for fit in fits], label)
-        losses.append(sum(fit.reading.held_loss for fit in fits))
+        losses.append(sum(fit.measurement.held_loss for fit in fits))
         weights.append(fits[0].linear().weights)
         if step == 0 or losses[-1] < losses[best] * (1 - 1e-12):
             best, points = step, [fit.solution for fit in fits]

@@ -1,20 +1,20 @@
 """The one pass behind logistic, softmax and Huber fits: loss, gradient and, if asked, curvature.
 
-A fit is a generator that yields the probes it wants and is sent their readings. `run` drives any
-number of them together, so that all folds share each pass.
+A fit is a generator that yields the probes it wants and is sent their measurements. `run` drives
+any number of them together, so that all folds share each pass.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from operator import add
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from fitline.block import Block, Floats, Mask
-from fitline.exact.frame import Frame
 from fitline.exact.moments import Moments, moments_of
+from fitline.exact.reweighted.frame import Frame
+from fitline.passes.blocks import add_each
 from fitline.passes.runner import Progress, Threads
 
 T = TypeVar("T")
@@ -100,7 +100,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     """Weighted sums over the rows."""
 
     loss: float
@@ -110,30 +110,30 @@ class Reading:
     curvature: Curvature | None
     tally: Any
 
-    def __add__(self, other: "Reading") -> "Reading":
+    def __add__(self, other: "Measurement") -> "Measurement":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         parts: list[Any] = [None if a is None else a + b for a, b in pairs]
-        return Reading(*parts)
+        return Measurement(*parts)
 
 
-Search = Generator[Probe, Reading, T]
+Search = Generator[Probe, Measurement, T]
 
 
 def run(rows: Rows, frame: Frame, searches: Sequence[Search[T]], label: str) -> list[T]:
     """Each search's result."""
     results: dict[int, T] = {}
-    readings: dict[int, Any] = dict.fromkeys(range(len(searches)))
+    measurements: dict[int, Any] = dict.fromkeys(range(len(searches)))
     while True:
         probes = {}
-        for index, reading in readings.items():
+        for index, measurement in measurements.items():
             try:
-                probes[index] = searches[index].send(reading)
+                probes[index] = searches[index].send(measurement)
             except StopIteration as finished:
                 results[index] = finished.value
         if not probes:
             return [results[index] for index in range(len(searches))]
-        work = partial(_read_block, frame, list(probes.values()))
-        readings = dict(zip(probes, rows.fold(work, _add_each, label), strict=True))
+        work = partial(_measure_block, frame, list(probes.values()))
+        measurements = dict(zip(probes, rows.fold(work, add_each, label), strict=True))
 
 
 def tiles(frame: Frame, block: Block, outputs: int) -> Iterator[Block]:
@@ -154,28 +154,26 @@ def members_of(tile: Block, groups: tuple[int, ...]) -> Mask | None:
     return reduce(np.logical_and, others, np.ones(len(tile), dtype=bool))
 
 
-def _add_each(a: list[Reading], b: list[Reading]) -> list[Reading]:
-    return list(map(add, a, b))
-
-
-def _read_block(frame: Frame, probes: list[Probe], block: Block) -> list[Reading]:
+def _measure_block(frame: Frame, probes: list[Probe], block: Block) -> list[Measurement]:
     points = np.hstack([probe.point for probe in probes])
-    work = partial(_read_tile, frame, probes, points)
+    work = partial(_measure_tile, frame, probes, points)
     with np.errstate(all="ignore"):  # a step too far shows in the loss, and is shortened
-        return reduce(_add_each, map(work, tiles(frame, block, points.shape[1])))
+        return reduce(add_each, map(work, tiles(frame, block, points.shape[1])))
 
 
-def _read_tile(frame: Frame, probes: list[Probe], points: Floats, tile: Block) -> list[Reading]:
+def _measure_tile(
+    frame: Frame, probes: list[Probe], points: Floats, tile: Block
+) -> list[Measurement]:
     outputs = frame.outputs(points, tile).reshape(len(probes), -1, len(tile))
-    readings = [_by_row(frame, *pair, tile) for pair in zip(probes, outputs, strict=True)]
-    slopes = [reading.gradient for reading in readings]
+    measurements = [_by_row(frame, *pair, tile) for pair in zip(probes, outputs, strict=True)]
+    slopes = [measurement.gradient for measurement in measurements]
     sums = frame.sums(slopes[0] if len(probes) == 1 else np.concatenate(slopes), tile)
     gradients = np.hsplit(sums, len(probes))
-    return [replace(r, gradient=g) for r, g in zip(readings, gradients, strict=True)]
+    return [replace(r, gradient=g) for r, g in zip(measurements, gradients, strict=True)]
 
 
-def _by_row(frame: Frame, probe: Probe, outputs: Floats, tile: Block) -> Reading:
-    """A reading whose gradient still holds each row's slopes."""
+def _by_row(frame: Frame, probe: Probe, outputs: Floats, tile: Block) -> Measurement:
+    """A measurement whose gradient still holds each row's slopes."""
     members = members_of(tile, probe.train)
     losses, slopes, bends = probe.loss.rows(outputs, tile)
     held_loss, weights = 0.0, tile.weights
@@ -191,7 +189,7 @@ def _by_row(frame: Frame, probe: Probe, outputs: Floats, tile: Block) -> Reading
         curvature = Curvature.of(moments_of(replace(tile, weights=c), frame.basis) for c in each)
     loss, bend = _total(losses, weights), 0.0 if bends is None else _total(bends, weights)
     tally = probe.loss.tally(outputs, tile, members)
-    return Reading(loss, held_loss, bend, slopes, curvature, tally)
+    return Measurement(loss, held_loss, bend, slopes, curvature, tally)
 
 
 def _total(values: Floats, weights: Floats | None) -> float:

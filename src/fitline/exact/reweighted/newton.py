@@ -6,9 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.block import Block, Floats
-from fitline.exact.problem import Problem
-from fitline.exact.reweighted import Curvature, HeldRows, Loss, Probe, Reading, Search, run
-from fitline.exact.steps import SmoothSteps, SparseSteps
+from fitline.exact.reweighted.probing import (
+    Curvature,
+    HeldRows,
+    Loss,
+    Measurement,
+    Probe,
+    Search,
+    run,
+)
+from fitline.exact.reweighted.problem import Problem
+from fitline.exact.reweighted.steps import SmoothSteps, SparseSteps
 from fitline.linear import Linear
 from fitline.passes.runner import no_progress
 
@@ -21,7 +29,7 @@ _FAINT_CHANGE = 1e-6
 
 
 class Newton:
-    """A point, its last reading, and the step that is planned from there."""
+    """A point, its last measurement, and the step that is planned from there."""
 
     def __init__(
         self,
@@ -43,10 +51,10 @@ class Newton:
             self._adopt(curvature)
 
     def begin(self, point: Floats | None = None, is_curved: bool = False) -> Search[None]:
-        """Read the loss afresh, here or at another point."""
+        """Measure the loss afresh, here or at another point."""
         point = self.point if point is None else point
-        reading = yield from self._read(point, is_curved or self._is_blind)
-        self._arrive(point, reading)
+        measurement = yield from self._measure(point, is_curved or self._is_blind)
+        self._arrive(point, measurement)
 
     def borrow(self, other: "Newton") -> None:
         """Start from where a fit of much the same rows ended."""
@@ -68,7 +76,7 @@ class Newton:
             yield from self.advance(is_curved=False)
 
     def follow(self, alpha: float) -> None:
-        """Go on to another strength of penalty, which needs no new reading."""
+        """Go on to another strength of penalty, which needs no new measurement."""
         self.problem = replace(self.problem, alpha=alpha)
         self.passes, self.rate, self.is_stuck = 0, 0.0, False
         self._plan()
@@ -103,8 +111,8 @@ class Newton:
         self.length, before = 1.0, self.decrement
         for _ in range(_MOST_SHORTENINGS):
             step = self.length * self.step
-            reading = yield from self._read(self.point + step, is_curved)
-            promised, change = -self.length * before**2, self._change(step, reading)
+            measurement = yield from self._measure(self.point + step, is_curved)
+            promised, change = -self.length * before**2, self._change(step, measurement)
             if change <= _ENOUGH_DESCENT * promised:
                 break
             # To the least of the parabola that agrees with what is known.
@@ -113,10 +121,10 @@ class Newton:
         else:
             self.is_stuck = True
             return
-        change_of_gradient = self._gradient(reading) - self.gradient
+        change_of_gradient = self._gradient(measurement) - self.gradient
         if not is_curved and np.vdot(step, change_of_gradient) > -1e-3 * promised * self.length:
             self.steps.learn(step, change_of_gradient)
-        self._arrive(self.point + step, reading)
+        self._arrive(self.point + step, measurement)
         self.rate = self.decrement / before if before else 0.0
 
     @property
@@ -127,28 +135,32 @@ class Newton:
     def linear(self) -> Linear:
         return self.problem.linear(self.solution)
 
-    def _read(self, point: Floats, is_curved: bool) -> Search[Reading]:
+    def _measure(self, point: Floats, is_curved: bool) -> Search[Measurement]:
         self.passes += 1
         return (yield Probe(self.loss, point, self.problem.train, self.problem.held, is_curved))
 
-    def _gradient(self, reading: Reading) -> Floats:
-        sums = reading.gradient[:, : self.point.shape[1]]
+    def _gradient(self, measurement: Measurement) -> Floats:
+        sums = measurement.gradient[:, : self.point.shape[1]]
         return (sums / self.problem.weight + self.problem.tilt) * self.problem.free[:, None]
 
-    def _change(self, step: Floats, reading: Reading) -> float:
+    def _change(self, step: Floats, measurement: Measurement) -> float:
         """What a step did to the objective."""
-        change = (reading.loss - self.reading.loss) / self.problem.weight
+        change = (measurement.loss - self.measurement.loss) / self.problem.weight
         change += float(np.sum(self.problem.tilt * step))
-        if abs(reading.loss - self.reading.loss) <= _FAINT_CHANGE * self.reading.loss:
-            change = float(np.vdot(self.gradient + self._gradient(reading), step)) / 2
+        if abs(measurement.loss - self.measurement.loss) <= _FAINT_CHANGE * self.measurement.loss:
+            change = float(np.vdot(self.gradient + self._gradient(measurement), step)) / 2
         return change + self.problem.penalty_change(self.point, step)
 
-    def _arrive(self, point: Floats, reading: Reading) -> None:
-        self.point, self.reading, self.gradient = point, reading, self._gradient(reading)
-        self.is_fresh, self.age = reading.curvature is not None, self.age + 1
-        if reading.curvature is not None:
-            self._adopt(reading.curvature.times(1 / self.problem.weight))
-        bend = reading.bend / self.problem.weight
+    def _arrive(self, point: Floats, measurement: Measurement) -> None:
+        self.point, self.measurement, self.gradient = (
+            point,
+            measurement,
+            self._gradient(measurement),
+        )
+        self.is_fresh, self.age = measurement.curvature is not None, self.age + 1
+        if measurement.curvature is not None:
+            self._adopt(measurement.curvature.times(1 / self.problem.weight))
+        bend = measurement.bend / self.problem.weight
         self._bend = self._bend or bend
         if bend > 0 and not self.is_fresh:
             self.steps.growth = max(bend / self._bend, 0.05)

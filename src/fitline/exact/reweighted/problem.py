@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fitline.block import Floats, Mask
-from fitline.exact.frame import Frame
 from fitline.exact.moments import Moments
+from fitline.exact.reweighted.frame import Frame
 from fitline.linear import Linear
 
 
@@ -30,16 +30,13 @@ class Problem:
         frame: Frame, train: tuple[int, ...], moments: Moments, free: Mask | None = None
     ) -> "Problem":
         """By default every term that varies is free, with all its levels, as penalties want."""
-        basis, layout = moments.basis, frame.layout
-        squares = np.diagonal(moments.cross[0])[:-1] / moments.weight
-        varies = moments.variances[:-1] > 1e-13 * squares
+        layout, spreads = frame.layout, moments.spreads
         if free is None:
             free = moments.frequencies > 0
-            free[basis.dense] = varies if layout.intercept else squares > 0
+            free[moments.basis.dense] = spreads > 0
             free[0] = layout.intercept
         scales = np.ones((layout.size, 1))
         if frame.mixing is None:
-            spreads = np.sqrt(np.where(varies, moments.variances[:-1], squares))
             scales[layout.number_span, 0] = np.where(spreads > 0, spreads, 1)[layout.number_span]
         return Problem(frame, train, moments, free, scales)
 

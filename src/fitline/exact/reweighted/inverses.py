@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fitline.block import Floats, Integers
-from fitline.exact.problem import Problem
-from fitline.exact.reweighted import Curvature
+from fitline.exact.reweighted.probing import Curvature
+from fitline.exact.reweighted.problem import Problem
 from fitline.exact.ridge import spectrum
 from fitline.exact.whitening import whiten
 

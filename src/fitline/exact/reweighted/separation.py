@@ -10,9 +10,9 @@ from functools import partial, reduce
 import numpy as np
 
 from fitline.block import Block, Floats, Integers
-from fitline.exact.frame import Frame
-from fitline.exact.newton import Newton
-from fitline.exact.reweighted import Rows, Search, tiles
+from fitline.exact.reweighted.frame import Frame
+from fitline.exact.reweighted.newton import Newton
+from fitline.exact.reweighted.probing import Rows, Search, tiles
 
 # When the loss has this little left to give, a step that is still long is looked into.
 _SPENT = 3e-5
@@ -73,7 +73,7 @@ def maximize(
     falls: list[float] = []
     yield from newton.begin()
     while newton.can_go_on:
-        mean_loss = newton.reading.loss / newton.problem.moments.weight
+        mean_loss = newton.measurement.loss / newton.problem.moments.weight
         is_long = newton.size > max(_LONG_STEP * newton.decrement, 1e-5)
         is_doubtful = newton.decrement < _SPENT and is_long
         is_due = (is_doubtful and newton.is_fresh) or mean_loss * newton.problem.moments.rows < 0.5

@@ -8,15 +8,13 @@ import numpy as np
 
 from fitline import losses
 from fitline.block import Block, Floats, Mask
-from fitline.exact.medians import Histogram
-from fitline.exact.newton import Newton
-from fitline.exact.problem import Problem
-from fitline.exact.reweighted import Curvature, Search
+from fitline.exact.reweighted.histogram import Histogram
+from fitline.exact.reweighted.newton import Newton
+from fitline.exact.reweighted.probing import Curvature, Search
+from fitline.exact.reweighted.problem import Problem
 from fitline.linear import Linear
 
-SCALES = 1.345  # in the threshold
-_NORMAL_MAD = 0.6745  # as R rounds it
-THRESHOLD_PER_MEDIAN = SCALES / _NORMAL_MAD
+THRESHOLD_PER_MEDIAN = losses.HUBER_SCALES / losses.NORMAL_MAD
 NORMAL_INLIERS = 0.82
 # The threshold moves only when the line is known this much better than the move is large.
 _LINE_FIRST = 0.03
@@ -89,7 +87,7 @@ class HuberFit:
         newton = self.newton
         yield from newton.begin()
         while newton.can_go_on:
-            median = newton.reading.tally.histogram.median()
+            median = newton.measurement.tally.histogram.median()
             gap = THRESHOLD_PER_MEDIAN * median - self.threshold
             noise = 4 * newton.problem.rounding(newton.point) * self._root_weight
             if THRESHOLD_PER_MEDIAN * median <= self._least + 4 * noise:
@@ -122,14 +120,14 @@ class HuberFit:
             move = math.copysign(min(abs(gap / slope), most) if slope < 0 else most / 2, gap)
         self._last, self.threshold = (old, gap), max(old + move, min(old / 10, old + gap))
         self._set(threshold=self.threshold)
-        outliers = newton.reading.gradient[:, 1:] / newton.problem.moments.weight
+        outliers = newton.measurement.gradient[:, 1:] / newton.problem.moments.weight
         gradient = newton.gradient + (self.threshold / old - 1) * outliers
         step = newton.steps.step(newton.problem, newton.point, gradient)
         yield from newton.begin(newton.point + step)
 
     @property
     def outliers(self) -> int:
-        return int(self.newton.reading.tally.outliers)
+        return int(self.newton.measurement.tally.outliers)
 
     def linear(self) -> Linear:
         return self.newton.linear()

@@ -9,11 +9,11 @@ import numpy as np
 
 from fitline import losses
 from fitline.block import Block, Floats, Layout, Mask
-from fitline.exact.inverses import can_couple
 from fitline.exact.moments import Moments
-from fitline.exact.newton import Newton
-from fitline.exact.problem import Problem
-from fitline.exact.reweighted import Curvature, Rows
+from fitline.exact.reweighted.inverses import can_couple
+from fitline.exact.reweighted.newton import Newton
+from fitline.exact.reweighted.probing import Curvature, Rows
+from fitline.exact.reweighted.problem import Problem
 
 
 @dataclass(frozen=True)

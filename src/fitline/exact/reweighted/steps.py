@@ -5,11 +5,11 @@ from collections import deque
 import numpy as np
 
 from fitline.block import Floats, Integers
-from fitline.exact.inverses import Factored, Hessian, Spectral, can_couple
 from fitline.exact.lasso import solve_lasso
 from fitline.exact.least_squares import Covariance
-from fitline.exact.problem import Problem
-from fitline.exact.reweighted import Curvature
+from fitline.exact.reweighted.inverses import Factored, Hessian, Spectral, can_couple
+from fitline.exact.reweighted.probing import Curvature
+from fitline.exact.reweighted.problem import Problem
 
 _REMEMBERED_STEPS = 20
 # A term at 0 may enter a step if its gradient is over this share of the penalty's.

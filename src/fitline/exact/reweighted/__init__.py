@@ -1,0 +1,1 @@
+"""Fits that take Newton steps, one pass each: logistic, softmax and Huber."""
