@@ -56,7 +56,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         cv: int | None = None,
         seed: int = 0,
     ) -> None:
-        vars(self).update((name, value) for name, value in locals().items() if name != "self")
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

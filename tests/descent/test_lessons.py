@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from fitline import FitlineError, lessons
-from fitline.cli.lesson import lesson as lesson_command
+from fitline.cli.commands import dispatch
 
 
 def values(name):
@@ -75,7 +75,7 @@ def test_the_command_lists_runs_and_shows():
 
 def test_a_lesson_writes_its_charts(tmp_path):
     picture, page = tmp_path / "lesson.svg", tmp_path / "lesson.html"
-    lesson_command("house-prices", plot=str(picture), report=str(page))
+    dispatch(["lesson", "house-prices", f"--plot={picture}", f"--report={page}"])
     assert "price against area" in picture.read_text(encoding="utf-8")
     html = page.read_text(encoding="utf-8")
     assert html.count("<svg") == 3
@@ -85,11 +85,11 @@ def test_a_lesson_writes_its_charts(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"plot": "a.png"}, "--plot needs a lesson's name"),
-        ({"name": "first-line", "source": True, "report": "a.html"}, "--report cannot apply"),
-        ({"name": "first-line", "plot": "a.gif"}, "End the name with .png or .svg"),
+        ("--plot a.png", "--plot needs a lesson's name"),
+        ("first-line --source --report a.html", "--report cannot apply"),
+        ("first-line --plot a.gif", "End the name with .png or .svg"),
     ],
 )
 def test_options_that_cannot_apply_are_refused(options, message):
     with pytest.raises(FitlineError, match=message):
-        lesson_command(**options)
+        dispatch(["lesson", *options.split()])

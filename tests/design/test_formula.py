@@ -72,11 +72,23 @@ def test_a_transformed_target_is_scored_in_its_own_units(table):
     assert 0.93 < ((rows["low"] < rows["price"]) & (rows["price"] < rows["high"])).mean() < 0.97
 
 
-def test_a_fill_that_a_log_cannot_take_gives_way_to_the_mean():
-    other = np.arange(30.0) - 1
-    table = {"x": np.where(other > 0, other, np.nan), "other": other, "y": np.sin(other)}
-    model = fitline.fit(table, formula="y ~ log(x) + other")
-    assert np.isfinite(model.predict(table)).all()
+def test_a_blank_under_a_log_is_filled_with_a_log(table):
+    gapped = table.assign(area=table["area"].where(table.index % 10 > 0))
+    model = fitline.fit(gapped, formula="price ~ log(area) + rooms")
+    logged = fitline.fit(gapped.assign(area=np.log(gapped["area"])), formula="price ~ area + rooms")
+    assert_allclose(model.terms["estimate"], logged.terms["estimate"])
+
+
+@pytest.mark.parametrize("formula", ["y ~ year * b", "y ~ b + year:b", "y ~ log(year) * b"])
+def test_a_new_blank_takes_its_mean_in_interactions_too(formula):
+    year, b = np.mgrid[2000:2021, 1:5].reshape(2, -1)
+    model = fitline.fit({"year": year, "b": b, "y": 100 + (year - 2010) * b}, formula=formula)
+    assert model.predict({"year": [None], "b": [1]}).item() == pytest.approx(100, abs=0.01)
+
+
+def test_with_no_intercept_an_interaction_keeps_the_first_level(table):
+    names = fitline.fit(table, formula="price ~ area:age + area:garden - 1").terms["term"]
+    assert names.to_list() == ["area:age", "area:garden[no]", "area:garden[yes]"]
 
 
 @pytest.mark.parametrize(

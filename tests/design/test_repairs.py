@@ -196,3 +196,43 @@ def test_subtotals_are_never_fitted(table, word):
 def test_megawatts_among_milliwatts_are_refused():
     with pytest.raises(FitlineError, match="one unit"):
         fitline.fit({"power": [*(f"{n} mW" for n in range(30)), "3 MW"], "y": np.arange(31)}, "y")
+
+
+def test_a_fill_ignores_an_input_that_varies_only_where_it_is_blank():
+    for seed in range(40):
+        generator = np.random.default_rng(seed)
+        a, z = generator.normal(100, 1, 1000), np.zeros(1000)
+        z[:10] = generator.normal(size=10) * 30
+        table = {"a": np.where(z, np.nan, a), "z": z, "y": a + 2 * z}
+        assert estimates(fitline.fit(table, "y", cv=0))["z"] == pytest.approx(2, abs=0.1)
+
+
+def test_a_few_targets_among_many_rows_are_all_sampled():
+    x = np.random.default_rng(0).normal(size=200_000)
+    model = fitline.fit(x, np.where(np.arange(200_000) % 400, np.nan, x + np.sin(9 * x)))
+    assert "sample_rows" not in model.scores["held_out"]
+
+
+def test_a_nearly_unique_column_is_noted(table):
+    model = fitline.fit(
+        table[:99].with_columns(code=pl.format("H{}", pl.int_range(99) % 98)), "price"
+    )
+    assert ("many_levels", "code") in notes(model)
+
+
+def test_a_target_cannot_be_both_classes_and_numbers(table):
+    with pytest.raises(FitlineError, match="--categorical makes classes"):
+        fitline.fit(table, "rooms", loss="huber", categorical="rooms")
+
+
+def test_long_cluster_codes_stay_apart(table):
+    def errors(codes):
+        return fitline.fit(table.with_columns(c=codes), "price", cluster="c").terms["std_error"]
+
+    small = pl.int_range(pl.len()) % 40
+    assert_allclose(errors(small + 10**17), errors(small))
+
+
+def test_an_array_with_a_counter_and_weights_is_predicted_whole():
+    x = np.column_stack([np.arange(30), np.sin(np.arange(30))])
+    assert_allclose(fitline.fit(x, 2 * x[:, 1], weights=np.arange(30) + 1).predict(x), 2 * x[:, 1])

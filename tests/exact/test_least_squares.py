@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import fitline
+from fitline.passes.split import Split
 
 FIGURES = ["estimate", "std_error", "statistic", "p_value", "low", "high"]
 
@@ -176,3 +177,21 @@ def test_a_large_table_tells_a_redundant_column_from_a_close_one(gap, is_aliased
     found = estimates(fitline.fit(table, "y", categorical="shop,town"))
     assert (found["town[1]"], found["town[2]"]) == (None, None)
     assert found["sum"] == (None if is_aliased else pytest.approx(1 / gap, rel=0.02))
+
+
+def test_powers_of_a_timestamp_survive_an_alias_elsewhere():
+    step = np.arange(200.0)
+    table = {"t": 1.7e9 + 60 * step, "flag": step % 2, "y": (step - 80) ** 3 + np.sin(step)}
+    model = fitline.fit(table, "y", degree=3)
+    assert estimates(model)["t^3"] == pytest.approx(60.0**-3, rel=1e-5)
+    assert estimates(model)["flag^2"] is None
+
+
+@pytest.mark.parametrize("share", [0.1, 0.4, 0.75])
+def test_test_rows_keep_no_step_with_periodic_rows(share):
+    split = Split(0, 1, share, 6_000)
+    is_test = split.assign(0, 6_000, None) == split.test
+    assert is_test.sum() == 6_000 * share
+    assert_allclose(is_test.reshape(-1, 4).mean(axis=0), share, atol=0.04)
+    assert_allclose(is_test.reshape(-1, 5).mean(axis=0), share, atol=0.04)
+    assert (split.assign(77, 3_001, None) == is_test[77:3_001]).all()

@@ -97,7 +97,7 @@ def test_test_rows_are_left_out():
     from fitline.passes.split import Split
 
     frame = shops()
-    train = frame.filter(Split(0, 5, 0.25).assign(0, len(frame), None) < 5)
+    train = frame.filter(Split(0, 5, 0.25, len(frame)).assign(0, len(frame), None) < 5)
     assert_same_table(
         fitline.fit(frame, "y", errors="hc3", test_size=0.25), both(train, "y", "hc3")[1]
     )

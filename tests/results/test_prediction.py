@@ -77,3 +77,15 @@ def test_evaluate_counts_the_rows_that_it_cannot_score(line):
     scores = line.evaluate({"a": [1, 2, 3], "b": [0, 0, 0], "y": [13, None, 26]})
     assert scores["rows"] == {"read": 3, "used": 2}
     assert (scores["mae"], scores["rmse"]) == pytest.approx((3.5, 12.5**0.5))
+    with pytest.raises(FitlineError, match="one of the model's features"):
+        line.evaluate({"a": [1], "b": [0]}, target="a")
+
+
+def test_a_weighted_fit_covers_new_rows_of_any_weight():
+    generator = np.random.default_rng(0)
+    x, w = generator.normal(size=4400), generator.choice([1, 100], 4400)
+    table = pl.DataFrame({"x": x, "w": w, "y": x + generator.normal(size=4400) / np.sqrt(w)})
+    model = fitline.fit(table[:400], "y", weights="w")
+    for kind in (None, "classical"):
+        rows = model.predict_table(table[400:], interval=kind)
+        assert 0.9 < rows["y"].is_between(rows["low"], rows["high"]).mean() < 0.98

@@ -1,6 +1,6 @@
 """`fitline lesson`."""
 
-from fitline.cli.outputs import check_outputs
+from fitline.cli.outputs import check_outputs, check_report
 from fitline.errors import FitlineError, listed
 from fitline.files import replacing
 
@@ -42,6 +42,7 @@ def _run(name: str, plot: str | None, report: str | None) -> None:
     taught = find(name)
     if plot is not None:
         check_picture(plot)
+    check_report(report)
     check_outputs({"--plot": plot, "--report": report}, [])
     outcome, screen = taught.run(), Screen()
     screen.say(f"{taught.name}: {taught.title}", "bold")

@@ -26,6 +26,11 @@ def check_outputs(outputs: dict[str, str | None], inputs: list[str | None]) -> N
             taken.append(path)
 
 
+def check_report(name: str | None) -> None:
+    if name is not None and Path(name).suffix.lower() not in (".html", ".htm", ""):
+        raise FitlineError(f"A report is HTML, so it cannot be {name}. End the name with .html.")
+
+
 def _same_file(a: Path, b: Path) -> bool:
     if a.exists() and b.exists():
         return a.is_file() and a.samefile(b)
@@ -41,6 +46,7 @@ class Pictures:
     def check(self, other_files: list[str | None]) -> None:
         """Refuse what can be refused before the work."""
         check_outputs({"--report": self.report, "--plot": self.plot}, other_files)
+        check_report(self.report)
         if self.chart is not None and self.plot is None:
             raise FitlineError("--chart chooses what --plot draws. Add --plot, or leave it out.")
         if self.plot is not None:

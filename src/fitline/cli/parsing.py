@@ -44,8 +44,8 @@ class Command:
                 hint = suggestion(flag := word.partition("=")[0], flags)
                 raise FitlineError(f"fitline {self.name} has no option {quoted(flag)}. {hint}")
             raise FitlineError(
-                f"There is no place for {quoted(word)}. Put quotes around a glob or a name with "
-                "spaces, and only commas between the names in a list."
+                f"There is no place for {quoted(word)}. A column's name follows an option, such as "
+                "--target. Quote a glob or a name with spaces, and join a list with commas."
             )
         self.function(**vars(found))
 

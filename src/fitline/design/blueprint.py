@@ -1,18 +1,18 @@
 """Preparation, learned once and replayed on any batch."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
 
 import numpy as np
 import polars as pl
 from msgspec import Struct
 
 from fitline import twofold
-from fitline.block import UNSEEN, Block, Floats, Integers, Layout, Mask
+from fitline.block import Block, Floats, Integers, Layout, Mask
 from fitline.design.faults import RowFault
+from fitline.design.levels import encode
 from fitline.design.survey import is_blank, labels_of, years_of
 from fitline.design.terms import (
-    BLANK_LEVEL,
     FUNCTIONS,
     OPERATORS,
     Blank,
@@ -24,24 +24,26 @@ from fitline.design.terms import (
     NumberTerm,
     Target,
     Term,
+    Variable,
     columns_of,
+    factors_of,
     layout_of,
 )
 from fitline.errors import quoted
 from fitline.linear import Linear
-from fitline.tables import MISSING_SPELLINGS, Batch, Reading
+from fitline.tables import Batch, Reading
 
 
-class Fills(Struct, frozen=True, eq=False):
-    """Regressions that fill the blanks of `columns` from the features that had none."""
+class Fills(Struct, frozen=True, dict=True, eq=False):
+    """Regressions that fill the blanks of `variables` from the features that had none."""
 
-    columns: tuple[str, ...]
+    variables: tuple[Variable, ...]
     inputs: tuple[Term, ...]
-    means: Floats  # of the numeric inputs, for when those are blank too
-    regressions: Linear  # one output for each column
-    averages: (
-        Floats  # of `columns`, for when a term such as a log cannot take the regression's value
-    )
+    regressions: Linear  # one output for each variable
+
+    @cached_property
+    def columns(self) -> set[str]:
+        return {name for variable in self.variables for name in columns_of(variable)}
 
 
 class Spread(Struct, frozen=True, eq=False):
@@ -51,6 +53,7 @@ class Spread(Struct, frozen=True, eq=False):
     sd: Floats
     low: Floats
     high: Floats
+    crossed_means: Floats  # of `Blueprint.only_crossed`
 
 
 class Blueprint(Struct, frozen=True, dict=True, eq=False):
@@ -79,6 +82,30 @@ class Blueprint(Struct, frozen=True, dict=True, eq=False):
     def coded(self) -> dict[str, CategoryTerm]:
         """Every category that is turned into codes, by column."""
         return {term.source: term for term in (*self.factors, *self.categories)}
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        factors = (factor for term in self.numbers for factor in factors_of(term.expression))
+        amounts = (factor for factor in factors if isinstance(factor, Column | Call))
+        return tuple(dict.fromkeys(each for each in amounts if any(columns_of(each))))
+
+    @cached_property
+    def only_crossed(self) -> tuple[Variable, ...]:
+        """The variables that have no term of their own."""
+        if self.plain_columns is not None:
+            return ()
+        alone = {term.expression for term in self.numbers}
+        return tuple(variable for variable in self.variables if variable not in alone)
+
+    @cached_property
+    def means(self) -> dict[Expression, float]:
+        """What stands in for a blank that has no fill. There is none such in training."""
+        if self.spread is None:
+            return {}
+        pairs = zip(self.numbers, self.spread.mean.tolist(), strict=True)
+        alone = {term.expression: mean for term, mean in pairs if term.power == 1}
+        crossed = zip(self.only_crossed, self.spread.crossed_means.tolist(), strict=False)
+        return alone | dict(crossed)
 
     @cached_property
     def layout(self) -> Layout:
@@ -148,20 +175,21 @@ class Cells:
         self.blueprint, self.batch = blueprint, batch
         self._codes: dict[str, Integers] = {}
         self._values: dict[str, Floats] = {}
+        self._completed: dict[Variable, Floats] = {}
 
     def numbers(self, precise: bool = False) -> tuple[Floats, Floats | None]:
         """The numeric terms and, if precise, what rounding took from their powers."""
-        terms = self.blueprint.numbers
-        if terms and self.blueprint.plain_columns:
+        if self.blueprint.plain_columns:  # as they are, with no copy and no look for blanks
             return self.batch.numbers(self.blueprint.plain_columns), None
+        return self.completed_numbers(precise)
+
+    def completed_numbers(self, precise: bool = False) -> tuple[Floats, Floats | None]:
+        terms = self.blueprint.numbers
         has_remainders = precise and any(term.power > 1 for term in terms)
         parts = np.zeros((1 + has_remainders, len(terms), len(self.batch)))
         with np.errstate(all="ignore"):
             for position, term in enumerate(terms):
                 values = self._evaluate(term.expression)
-                if isinstance(term.expression, Call) and self.blueprint.fills:
-                    averaged = self._evaluate(term.expression, by_average=True)
-                    values = np.where(np.isfinite(values), values, averaged)
                 if term.power == 1:
                     parts[0, position] = values
                     continue
@@ -203,9 +231,9 @@ class Cells:
     def blank(self, name: str) -> Mask:
         return is_blank(self.batch, name, self.blueprint.readings)
 
-    def plain_block(self, terms: Sequence[Term]) -> Block:
-        """A block of unfilled columns, with no target."""
-        columns = [self.raw(term.source) for term in terms if isinstance(term, NumberTerm)]
+    def plain_block(self, terms: Sequence[Term], value: Callable[[Expression], Floats]) -> Block:
+        """A block of some other terms than the model's own, with no target."""
+        columns = [value(term.expression) for term in terms if isinstance(term, NumberTerm)]
         rows = len(self.batch)
         return Block(
             np.array(columns).reshape(len(columns), rows).T,
@@ -214,10 +242,11 @@ class Cells:
             np.arange(rows),
         )
 
-    def _evaluate(self, expression: Expression, by_average: bool = False) -> Floats:
+    def as_given(self, expression: Expression) -> Floats:
+        """NaN where a column of it is blank."""
         match expression:
             case Column(name):
-                return self._filled(name, by_average)
+                return self.raw(name)
             case Blank(name):
                 return self.blank(name).astype(float)
             case Level(name, level):
@@ -225,51 +254,35 @@ class Cells:
                 codes = self.level_codes(term)
                 return np.where(codes < 0, term.counts[level] / sum(term.counts), codes == level)
             case Call(function, arguments):
-                values = [self._evaluate(argument, by_average) for argument in arguments]
-                apply = FUNCTIONS[function] if len(values) == 1 else OPERATORS[function]
-                return apply(*values)
+                values = list(map(self.as_given, arguments))
+                with np.errstate(all="ignore"):
+                    if len(values) == 1:
+                        return FUNCTIONS[function](*values)
+                    return OPERATORS[function](*values)
         return np.array(expression, dtype=float)
 
-    def _filled(self, name: str, by_average: bool) -> Floats:
-        values, fills = self.raw(name), self.blueprint.fills
-        if fills is None or name not in fills.columns:
-            return values
-        guesses = fills.averages if by_average else self._fill_values.T
-        return np.where(np.isnan(values), guesses[fills.columns.index(name)], values)
+    def _evaluate(self, expression: Expression) -> Floats:
+        return reduce(np.multiply, map(self._complete, factors_of(expression)))
+
+    def _complete(self, factor: Expression) -> Floats:
+        if not isinstance(factor, Column | Call):
+            return self.as_given(factor)
+        if factor not in self._completed:
+            values = self.as_given(factor)
+            if np.isnan(values).any():
+                blank = np.any([self.blank(name) for name in columns_of(factor)], axis=0)
+                values = np.where(blank, self._guess(factor), values)
+            self._completed[factor] = values
+        return self._completed[factor]
+
+    def _guess(self, variable: Variable) -> Floats | float:
+        fills = self.blueprint.fills
+        if fills and variable in fills.variables:
+            return self._fill_values[:, fills.variables.index(variable)]
+        return self.blueprint.means.get(variable, np.nan)
 
     @cached_property
     def _fill_values(self) -> Floats:
         fills = self.blueprint.fills
         assert fills is not None
-        inputs = self.plain_block(fills.inputs)
-        np.copyto(inputs.numbers, fills.means, where=np.isnan(inputs.numbers))
-        return fills.regressions.outputs(inputs)
-
-
-_FEW_ROWS = 256
-
-
-def encode(labels: pl.Series, term: CategoryTerm) -> Integers:
-    """Each label's position among the term's levels."""
-    # Kept on the term, since building either look-up costs more than a small batch does.
-    cache = term.__dict__
-    if len(labels) <= _FEW_ROWS:
-        if "positions" not in cache:
-            cache["positions"] = {level: code for code, level in enumerate(term.levels)}
-        codes = np.array([cache["positions"].get(x, UNSEEN) for x in labels.to_list()], np.intp)
-    else:
-        if "enum" not in cache:
-            cache["enum"] = pl.Enum(term.levels)
-        physical = labels.cast(cache["enum"], strict=False).to_physical()
-        codes = physical.cast(pl.Int64).fill_null(UNSEEN).to_numpy()
-    return _with_other_blanks(codes, labels, term) if codes.min(initial=0) < 0 else codes
-
-
-def _with_other_blanks(codes: Integers, labels: pl.Series, term: CategoryTerm) -> Integers:
-    """One program saves a gap as NA and another as nothing, so each stands in for the other."""
-    spellings = (MISSING_SPELLINGS - {"none"}) | {BLANK_LEVEL}
-    known = [code for code, level in enumerate(term.levels) if level.casefold() in spellings]
-    if len(known) != 1:
-        return codes
-    is_gap = labels.str.to_lowercase().is_in(list(spellings)).to_numpy()
-    return np.where(is_gap, known[0], codes)
+        return fills.regressions.outputs(self.plain_block(fills.inputs, self._complete))

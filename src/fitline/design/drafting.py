@@ -80,7 +80,7 @@ def draft(
     by_column = {name: list(_terms_of(name, plan, readings, survey, notes)) for name in features}
     factors: tuple[CategoryTerm, ...] = ()
     if plan.formula:
-        terms, factors = expand(plan.formula, by_column)
+        terms, factors = expand(plan.formula, by_column, plan.options.intercept)
     else:
         terms = tuple(term for column in by_column.values() for term in column)
     _check_terms(terms, plan)
@@ -142,6 +142,12 @@ def _terms_of(
                 f"{quoted(name)} is {quoted(term.levels[0])} in every row, so it has no effect."
             )
             notes.append(Note("constant", name, message))
+        if len(term.levels) > max(IDENTIFIER_ROWS, 0.8 * survey.used) and name not in plan.named:
+            message = (
+                f"{quoted(name)} has {len(term.levels):,} levels in {survey.used:,} rows, so it can "
+                "tell little about new ones. If it identifies the rows, leave it out with --drop."
+            )
+            notes.append(Note("many_levels", name, message))
         if blanks:
             message = (
                 f"{quoted(name)} has {counted(blanks, 'blank')}, kept as the level {BLANK_LEVEL}. "

@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 
 from fitline import limits
-from fitline.design.formula import Effect, Formula, Variable
+from fitline.design.formula import Effect, Factor, Formula
 from fitline.design.terms import (
     Blank,
     Call,
@@ -22,7 +22,7 @@ from fitline.errors import FitlineError, quoted
 
 
 def expand(
-    formula: Formula, by_column: dict[str, list[Term]]
+    formula: Formula, by_column: dict[str, list[Term]], intercept: bool
 ) -> tuple[tuple[Term, ...], tuple[CategoryTerm, ...]]:
     """The terms, and the categories that only interactions use.
 
@@ -32,10 +32,14 @@ def expand(
     categories = {n: own[0] for n, own in by_column.items() if isinstance(own[0], CategoryTerm)}
     effects = [e for e in formula.effects if all(name in by_column for name in _columns(e))]
     terms: list[Term] = []
+    # With no intercept, the first category keeps all its levels, even if only an interaction has it.
+    whole = not intercept and not any(len(e) == 1 and e[0].column in categories for e in effects)
     for index, effect in enumerate(effects):
         _refuse_arithmetic_on(categories, effect)
         if len(effect) > 1:
-            terms += _interaction(effect, effects[:index], categories, limits.TERMS - len(terms))
+            room = limits.TERMS - len(terms)
+            terms += _interaction(effect, effects[:index], categories, whole, room)
+            whole = whole and not any(factor.column in categories for factor in effect)
         elif effect[0].column is not None:
             terms += [term for term in by_column[effect[0].column] if not _marks_blanks(term)]
         else:
@@ -54,44 +58,51 @@ def _marks_blanks(term: Term) -> bool:
 
 
 def _refuse_arithmetic_on(categories: dict[str, CategoryTerm], effect: Effect) -> None:
-    for variable in effect:
-        for name in _columns((variable,)):
-            if variable.column is None and name in categories:
+    for factor in effect:
+        for name in _columns((factor,)):
+            if factor.column is None and name in categories:
                 raise FitlineError(
-                    f"{quoted(variable.name)} needs numbers, but {quoted(name)} holds categories. "
+                    f"{quoted(factor.name)} needs numbers, but {quoted(name)} holds categories. "
                     "Name it by itself, or cross it with : or *."
                 )
 
 
-def _computed(variable: Variable, previous: Term | None) -> NumberTerm:
-    source = ":".join(_columns((variable,)))
+def _computed(factor: Factor, previous: Term | None) -> NumberTerm:
+    source = ":".join(_columns((factor,)))
     # A run of rising powers is marked as one, so that it is fitted as precisely as --degree is.
     if isinstance(previous, NumberTerm) and isinstance(previous.expression, Column):
         power = previous.power + 1
-        if variable.expression == Call("^", (previous.expression, float(power))):
-            return NumberTerm(variable.name, source, previous.expression, power)
-    return NumberTerm(variable.name, source, variable.expression)
+        if factor.expression == Call("^", (previous.expression, float(power))):
+            return NumberTerm(factor.name, source, previous.expression, power)
+    return NumberTerm(factor.name, source, factor.expression)
 
 
 def _interaction(
-    effect: Effect, earlier: list[Effect], categories: dict[str, CategoryTerm], room: int
+    effect: Effect,
+    earlier: list[Effect],
+    categories: dict[str, CategoryTerm],
+    whole: bool,
+    room: int,
 ) -> Iterator[NumberTerm]:
-    def choices(variable: Variable) -> list[tuple[str, Expression]]:
-        if variable.column not in categories:
-            return [(variable.name, variable.expression)]
+    leading = next((factor for factor in effect if factor.column in categories), None)
+
+    def choices(factor: Factor) -> list[tuple[str, Expression]]:
+        if factor.column not in categories:
+            return [(factor.name, factor.expression)]
         # As in R, the first level is left out where an earlier effect already spans it.
-        rest, term = set(effect) - {variable}, categories[variable.column]
-        first = int(any(rest <= set(other) for other in earlier))
+        rest, term = set(effect) - {factor}, categories[factor.column]
+        is_spanned = any(rest <= set(other) for other in earlier)
+        first = int(is_spanned and not (whole and factor == leading))
         levels = list(enumerate(term.levels))[first:]
         return [(f"{term.name}[{level}]", Level(term.source, code)) for code, level in levels]
 
-    source, factors = ":".join(_columns(effect)), [choices(variable) for variable in effect]
-    if prod(map(len, factors)) > room:
+    source, options = ":".join(_columns(effect)), [choices(factor) for factor in effect]
+    if prod(map(len, options)) > room:
         raise FitlineError(
             f"With {quoted(source)}, the model has over {limits.TERMS:,} terms, which is the "
             "limit. Cross categories that have fewer levels."
         )
-    for backward in product(*factors[::-1]):  # the first variable changes fastest, as in R
+    for backward in product(*options[::-1]):  # the first factor changes fastest, as in R
         names, expressions = zip(*backward[::-1], strict=True)
         yield NumberTerm(
             ":".join(names), source, reduce(lambda a, b: Call("*", (a, b)), expressions)

@@ -15,7 +15,7 @@ _LONGEST_TERM = 200  # operations; the saved model nests once for each
 
 
 @dataclass(frozen=True)
-class Variable:
+class Factor:
     """A column, or arithmetic on columns."""
 
     expression: Expression
@@ -26,10 +26,10 @@ class Variable:
         return self.expression.name if isinstance(self.expression, Column) else None
 
 
-# A main effect has one variable, an interaction has several, and the intercept has none.
-Effect = tuple[Variable, ...]
-_Effects = dict[frozenset[Variable], Effect]  # a set that keeps its order
-_INTERCEPT: frozenset[Variable] = frozenset()
+# A main effect has one factor, an interaction has several, and the intercept has none.
+Effect = tuple[Factor, ...]
+_Effects = dict[frozenset[Factor], Effect]  # a set that keeps its order
+_INTERCEPT: frozenset[Factor] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,9 @@ class _Reader:
 
     def _product(self, node: Node) -> _Effects:
         if node.kind == "dot":
-            return _as_effects((Variable(Column(name), name),) for name in self.others)
+            return _as_effects((Factor(Column(name), name),) for name in self.others)
         if node.kind != "chain" or (node.signs == ("^",) and _is_single(node.parts[0])):
-            return _as_effects([(self._variable(node),)])
+            return _as_effects([(self._factor(node),)])
         if node.signs[0] in "+-":
             return self.effects(node)
         if "/" in node.signs:
@@ -126,12 +126,12 @@ class _Reader:
             found = {**found, **more, **_cross(found, more)} if sign == "*" else _cross(found, more)
         return found
 
-    def _variable(self, node: Node) -> Variable:
+    def _factor(self, node: Node) -> Factor:
         if node.kind == "call" and node.value == "C":
             if node.parts[0].kind != "name":
                 raise FitlineError(f"{quoted(node.text)} must hold one column's name and no more.")
             self.as_category.add(name := self._column(node.parts[0]))
-            return Variable(Column(name), name)
+            return Factor(Column(name), name)
         if _operations(node) > _LONGEST_TERM:
             raise FitlineError(f"{quoted(node.text)} has over {_LONGEST_TERM} parts. Shorten it.")
         expression = self._expression(node)
@@ -142,7 +142,7 @@ class _Reader:
             )
         # R reads x^2 as x, which nobody means.
         label = f"I({node.text})" if node.kind == "chain" else node.text
-        return Variable(expression, expression.name if isinstance(expression, Column) else label)
+        return Factor(expression, expression.name if isinstance(expression, Column) else label)
 
     def _column(self, node: Node) -> str:
         return node.value if node.value in self.known else match_column(node.value, self.columns)

@@ -62,7 +62,14 @@ def make_plan(
     wanted = {*features, aim.column, options.weights, options.cluster, options.order_by}
     kinds: dict[str, Kind | None] = {name: None for name in columns if name in wanted}
     kinds[aim.column] = "number" if aim.transform else target_kind
+    if kinds[aim.column] == "number" and aim.column in options.categorical:
+        raise FitlineError(
+            f"--categorical makes classes of the target {quoted(aim.column)}, but "
+            f"{'the formula' if aim.transform else '--loss'} needs numbers. Leave one out."
+        )
     kinds.update(dict.fromkeys(options.categorical, "category"))
+    if options.cluster not in (None, *features, aim.column, options.order_by):
+        kinds[str(options.cluster)] = "category"  # a long code would not survive as a float
     if options.weights:
         kinds[options.weights] = "number"
     chosen = set(features)

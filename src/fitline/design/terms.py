@@ -67,6 +67,7 @@ class Call(Struct, frozen=True, tag="call", tag_field="kind"):
 
 
 Expression = Column | Blank | Level | Call | float
+Variable = Column | Call  # an amount that is filled as a whole where a column of it is blank
 
 
 class NumberTerm(Struct, frozen=True, tag="number", tag_field="kind", omit_defaults=True):
@@ -83,10 +84,11 @@ class CategoryTerm(Struct, frozen=True, tag="category", tag_field="kind", dict=T
     name: str
     source: str  # the column: a category, or a date that gives its month
     levels: tuple[str, ...]
-    counts: tuple[int, ...]
+    counts: tuple[int, ...]  # 0 for a level that was held out of training
 
     def __post_init__(self) -> None:
-        if len(set(self.levels)) != len(self.counts) or min(self.counts, default=0) < 1:
+        has_rows = any(self.counts) and min(self.counts) >= 0
+        if len(set(self.levels)) != len(self.counts) or not has_rows:
             raise ValueError(f"the levels of {self.name!r} do not match their counts")
 
 
@@ -116,6 +118,14 @@ def parts_of(expression: Expression) -> Iterator[Column | Blank | Level]:
         for argument in expression.arguments:
             yield from parts_of(argument)
     elif isinstance(expression, Column | Blank | Level):
+        yield expression
+
+
+def factors_of(expression: Expression) -> Iterator[Expression]:
+    if isinstance(expression, Call) and expression.function == "*":
+        for argument in expression.arguments:
+            yield from factors_of(argument)
+    else:
         yield expression
 
 

@@ -39,7 +39,8 @@ class Standardized:
             return None
         intercept = moments.basis.layout.intercept
         rows = moments.centred() if intercept else moments.factor / moments.weight**0.5
-        return rows.take(np.append(self.columns, -1), axis=1) / np.append(self.scales, 1)
+        wanted = rows.take(np.append(self.columns, -1), axis=1)
+        return np.asarray(wanted / np.append(self.scales, 1))
 
     @cached_property
     def gram(self) -> Floats:

@@ -32,13 +32,15 @@ def alias_notes(study: Study) -> Iterator[Note]:
         return
     sources, owners = sources_of(blueprint)
     identities = fit.identities(_MOST_IDENTITIES)
+    shifted = [place for place, term in enumerate(blueprint.numbers, start=1) if term.shift]
     for position in np.flatnonzero(fit.aliased).tolist():
-        if study.constant[position]:
+        if study.constant[position] and position not in shifted:
             reason = "it is constant"
         else:
             identity = identities.get(position)
             reason = "earlier terms determine it"
-            if identity is not None:
+            # One that holds for shifted powers is not true of the terms by those names.
+            if identity is not None and position not in shifted and not identity[shifted].any():
                 reason = _identity(study, position, identity) or reason
         message = f"{quoted(blueprint.names[position])} is aliased and has no estimate: {reason}."
         yield Note("aliased", sources[owners[position]], message)

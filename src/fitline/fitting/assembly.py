@@ -7,6 +7,7 @@ from msgspec import structs
 
 from fitline.block import Block
 from fitline.fitting.engine import Estimate, Study
+from fitline.fitting.new_levels import ready_for_new_levels, with_training_counts
 from fitline.fitting.splitting import describe
 from fitline.fitting.validation import Outcomes, sample_outcomes, score
 from fitline.linear import Linear
@@ -15,7 +16,7 @@ from fitline.passes.split import draw_rows
 from fitline.results import diagnostics
 from fitline.results.inference import tabulate_terms
 from fitline.results.intervals import Conformal
-from fitline.results.result import TERM_FIGURES, Diagnostics, InfluentialRow, Result, Terms
+from fitline.results.result import TERM_FIGURES, Diagnostics, InfluentialRow, Result, Scores, Terms
 from fitline.results.trace import Trace
 
 _CHART_ROWS = 5_000
@@ -35,7 +36,8 @@ class Fitted:
 
 
 def assemble(study: Study, estimate: Estimate) -> Fitted:
-    blueprint, split = study.blueprint, study.split
+    blueprint, split, terms = study.blueprint, study.split, _terms(study, estimate)
+    estimate = ready_for_new_levels(study, estimate)
     train, held = sample_outcomes(study, estimate)
     scores, few = score(study, estimate, train, held), chart_rows(study)
     importance = diagnostics.importance(blueprint, estimate.predictor, study.train, few)
@@ -65,13 +67,13 @@ def assemble(study: Study, estimate: Estimate) -> Fitted:
         rows |= {"train": study.train.rows, "test": study.gathered.groups[split.test].rows}
     validation = describe(split, study.options.columns.order_by, rows.get("test", 0))
     result = Result(
-        blueprint,
+        with_training_counts(study),
         estimate.predictor,
         structs.replace(estimate.method, validation=validation),
         rows,
-        _terms(study, estimate),
+        terms,
         scores,
-        _STATISTICS | estimate.statistics,
+        _STATISTICS | _uncentred_r2(study, scores["train"]) | estimate.statistics,
         estimate.history,
         notes,
         Diagnostics(importance, estimate.variance_inflation, *_influence(study, estimate)),
@@ -80,6 +82,14 @@ def assemble(study: Study, estimate: Estimate) -> Fitted:
         estimate.path,
     )
     return Fitted(result, few, estimate.trace)
+
+
+def _uncentred_r2(study: Study, train: Scores | None) -> dict[str, float | None]:
+    blueprint, rmse = study.blueprint, (train or {}).get("rmse")
+    if blueprint.intercept or blueprint.target.transform or rmse is None:
+        return {}
+    mean_square = study.train.squares[0, -1] / study.train.weight
+    return {"uncentred_r2": float(1 - rmse**2 / mean_square) if mean_square else None}
 
 
 def chart_rows(study: Study) -> Block:

@@ -105,7 +105,7 @@ class Study:
         """Of the training rows, after a precise pass if need be. It decides what is aliased."""
         if not needs_precision(self.passes, self.rough_least_squares):
             return self.rough_least_squares
-        self.gathered = gather(self.passes, self.train.basis, self.rows_read, precise=True)
+        self.gathered = gather(self.passes, self.train.basis, self.rows_used, precise=True)
         del self.train
         return LeastSquares(self.train, skip=self.constant)
 

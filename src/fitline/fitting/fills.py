@@ -1,4 +1,7 @@
-"""Learns to fill blank numbers, by regression on the features that have no blanks."""
+"""Learns what to put in blanks: a regression on the features that have none, or else a mean.
+
+It is the model's own variables that are filled, so a blank under `log(area)` gets a log.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -8,43 +11,57 @@ import numpy as np
 from fitline.block import Block, Floats, Layout
 from fitline.design.blueprint import Blueprint, Cells, Fills
 from fitline.design.survey import Survey
-from fitline.design.terms import Column, NumberTerm, Term, layout_of
+from fitline.design.terms import NumberTerm, Term, Variable, columns_of, layout_of
 from fitline.exact.least_squares import LeastSquares
 from fitline.exact.moments import DENSE_LEVELS, Basis, Moments, moments_of
 from fitline.exact.ridge import ridge_path
 from fitline.linear import Linear
 from fitline.passes.blocks import Passes, add_each
 
-# One set of moments is kept for each blank column, so this bounds their memory and their work.
+# One set of moments is kept for each blank variable, so this bounds their memory and their work.
 _MOST_CELLS = 20_000_000
+# An input that keeps less of its variance than this, where there is no blank, is mostly rounding.
+_LEAST_SHARE = 1e-6
 
 
 def learn_fills(blueprint: Blueprint, survey: Survey, passes: Passes) -> Fills | None:
-    numeric = [name for name in blueprint.features if blueprint.readings[name].kind != "category"]
-    columns = tuple(name for name in numeric if survey.blanks[name])
-    if not columns:
+    if not survey.blanks:
         return None
-    inputs = _inputs(blueprint, survey, numeric, int(np.sqrt(_MOST_CELLS / len(columns))))
+    gaps = {v: any(survey.blanks[name] for name in columns_of(v)) for v in blueprint.variables}
+    gapped = tuple(variable for variable, has_gaps in gaps.items() if has_gaps)
+    if not gapped:
+        return None
+    complete = [variable for variable, has_gaps in gaps.items() if not has_gaps]
+    inputs = _inputs(blueprint, survey, complete, int(np.sqrt(_MOST_CELLS / len(gapped))))
     layout = layout_of(inputs, intercept=True)
-    passes = passes.following(view=partial(_view, inputs, columns))
-    first = passes.first()
-    centre = Basis.near(layout, _aimed(first, layout.numbers, np.zeros(len(first)))).centre
-    basis = Basis(layout, centre)
-    moments = passes.fold(partial(_moments, basis), add_each, "Filling blanks")
-    regressions = [_regression(each) for each in moments]
-    weights = np.hstack([regression.weights for regression in regressions])
-    unseen = np.hstack([regression.unseen for regression in regressions])
-    means = moments[0].means[layout.number_span]
-    averages = np.array([each.means[-1] for each in moments])
-    return Fills(columns, inputs, means, Linear(weights, unseen, layout.levels), averages)
+    passes = passes.following(view=partial(_view, (*inputs, *map(_as_term, gapped))))
+    basis = Basis.near(layout, _aimed(passes.first(), layout.numbers))
+    *each, whole = passes.fold(partial(_moments, basis), add_each, "Filling blanks")
+    return Fills(gapped, inputs, Linear.beside([_regression(some, whole) for some in each]))
+
+
+def crossed_means(blueprint: Blueprint, passes: Passes) -> Floats:
+    """The moments hold the mean of every other variable."""
+    if not blueprint.only_crossed:
+        return np.empty(0)
+    view = partial(_view, tuple(map(_as_term, blueprint.only_crossed)))
+    sums, counts = passes.following(view=view).fold(_sums_and_counts, add_each)
+    return np.asarray(sums / np.maximum(counts, 1))
+
+
+def _sums_and_counts(block: Block) -> list[Floats]:
+    return [np.nansum(block.numbers, axis=0), np.isfinite(block.numbers).sum(axis=0, dtype=float)]
+
+
+def _as_term(variable: Variable) -> NumberTerm:
+    return NumberTerm("", "", variable)
 
 
 def _inputs(
-    blueprint: Blueprint, survey: Survey, numeric: list[str], most: int
+    blueprint: Blueprint, survey: Survey, complete: list[Variable], most: int
 ) -> tuple[Term, ...]:
     """The complete features: numbers, then categories from the narrowest, while they fit."""
-    inputs: list[Term] = [NumberTerm(n, n, Column(n)) for n in numeric if not survey.blanks[n]]
-    del inputs[most:]
+    inputs: list[Term] = list(map(_as_term, complete[:most]))
     width = len(inputs)
     for term in sorted(blueprint.coded.values(), key=lambda term: len(term.levels)):
         width += len(term.levels)
@@ -53,43 +70,47 @@ def _inputs(
     return tuple(inputs)
 
 
-def _view(inputs: tuple[Term, ...], columns: tuple[str, ...], cells: Cells) -> Block:
-    """The inputs, followed among the numbers by the columns to fill."""
-    return cells.plain_block([*inputs, *(NumberTerm(n, n, Column(n)) for n in columns)])
+def _view(terms: tuple[Term, ...], cells: Cells) -> Block:
+    block = cells.plain_block(terms, cells.as_given)
+    # What has no value, such as the log of 0, is refused later, with its row.
+    block.numbers[np.isinf(block.numbers)] = np.nan
+    return block
 
 
-def _aimed(block: Block, inputs: int, target: Floats) -> Block:
-    return replace(block, numbers=block.numbers[:, :inputs], target=target)
+def _aimed(block: Block, inputs: int) -> Block:
+    return replace(block, numbers=np.nan_to_num(block.numbers[:, :inputs]))
 
 
 def _moments(basis: Basis, block: Block) -> list[Moments]:
-    """For each column, the moments of the rows that have it.
+    """For each gapped variable, the moments of the rows that have it; then those of all rows.
 
-    The inputs' moments are formed once, and the few rows that lack a column are taken out again.
+    The inputs' moments are formed once, and the few rows that lack a variable are taken out again.
     """
     inputs = basis.layout.numbers
     blank = np.isnan(block.numbers[:, inputs:])
-    filled = replace(block, numbers=np.nan_to_num(block.numbers))
-    wide = _layout_with(basis.layout, blank.shape[1])
+    wide = Layout(inputs + blank.shape[1], basis.layout.levels, True, ())
     centre = np.insert(basis.centre, inputs, np.zeros(blank.shape[1]))
-    whole = moments_of(filled, Basis(wide, centre)).cross
+    whole = moments_of(_aimed(block, wide.numbers), Basis(wide, centre)).cross
     levels = np.arange(1 + wide.numbers, wide.size)
     each = []
     for column, lacking in enumerate(blank.T):
         own = np.concatenate([np.arange(1 + inputs), levels, [1 + inputs + column]])
-        rows = filled.take(np.flatnonzero(lacking))
-        gone = moments_of(_aimed(rows, inputs, rows.target), basis)
-        cross = whole.take(own, axis=1).take(own, axis=2) - gone.cross
-        each.append(Moments(basis, cross, gone.sums, len(block) - len(rows)))
-    return each
+        cross = whole.take(own, axis=1).take(own, axis=2)
+        gone = moments_of(_aimed(block.take(np.flatnonzero(lacking)), inputs), basis)
+        each.append(Moments(basis, cross - gone.cross, gone.sums, len(block) - gone.rows))
+    return [*each, Moments(basis, cross, gone.sums, len(block))]
 
 
-def _layout_with(layout: Layout, more_numbers: int) -> Layout:
-    return Layout(layout.numbers + more_numbers, layout.levels, True, ())
-
-
-def _regression(moments: Moments) -> Linear:
+def _regression(moments: Moments, whole: Moments) -> Linear:
+    layout = moments.basis.layout
+    if not moments.rows:
+        return whole.linear(np.zeros(layout.size))
+    span, least = layout.number_span, _LEAST_SHARE * whole.squares[0]
+    flat = 1 + np.flatnonzero((moments.variances * moments.weight <= least)[span])
+    cross = moments.cross.copy()
+    cross[:, flat], cross[:, :, flat] = 0, 0
+    moments = replace(moments, cross=cross)
     # With few rows for its terms, least squares would fill in wild values.
-    if moments.rows < 2 * moments.basis.layout.size:
-        return ridge_path(moments, np.array([moments.basis.layout.size / moments.rows / 10]))
+    if moments.rows < 2 * layout.size:
+        return ridge_path(moments, np.array([layout.size / moments.rows / 10]))
     return LeastSquares(moments).linear()

@@ -1,5 +1,6 @@
 """From a table to a study: survey, blueprint, fills, split, and the first pass."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from fitline.errors import FitlineError, counted, quoted
 from fitline.exact.gathering import Gathered, gather
 from fitline.exact.moments import Basis, total
 from fitline.fitting.engine import Study, Watcher
-from fitline.fitting.fills import learn_fills
+from fitline.fitting.fills import crossed_means, learn_fills
 from fitline.fitting.options import Options
 from fitline.fitting.rules import check_rules
 from fitline.fitting.splitting import check_groups, choose_split
@@ -54,7 +55,7 @@ def prepare(surveyor: Surveyor, target: str | None, options: Options, watcher: W
 
     study = table.settle(plan.kinds, attempt)
     study.notes[:0] = table.notes
-    others = tuple(name for name in table.columns if name != plan.target.column)
+    others = tuple(n for n in table.columns if n not in (plan.target.column, plan.options.weights))
     if others != study.blueprint.features and all(n == f"x{i}" for i, n in enumerate(others, 1)):
         study.blueprint = structs.replace(study.blueprint, array_columns=others)
     return study
@@ -93,8 +94,9 @@ class _Preparation:
         may_penalize = options.model.is_penalized or target.classes
         if has_powers and columns.intercept and not may_penalize:
             study = self._first_pass(_with_shifted_powers(passes), surveyed, options, notes)
-            if not study.least_squares.aliased.any():  # else raw and shifted powers part ways
+            if not (gapped := _with_aliased_lower_powers(study)):
                 return study
+            passes = _with_shifted_powers(passes, but=gapped)
         return self._first_pass(passes, surveyed, options, notes)
 
     def _survey(self, trusting: bool) -> tuple[Surveyed, RowRule, list[str], list[Note]]:
@@ -143,7 +145,7 @@ class _Preparation:
         )
         precise = plain and survey.used * size**2 <= _SMALL_WORK
         with np.errstate(all="ignore"):
-            gathered = gather(passes, basis, survey.read, precise=precise)
+            gathered = gather(passes, basis, survey.used, precise=precise)
         self._check_finite(gathered, passes, surveyed.trusted)
         _check_values(gathered, blueprint)
         rows = [group.rows for group in gathered.groups]
@@ -214,14 +216,21 @@ def _class_notes(target: Target) -> list[Note]:
     return [Note("classes", target.column, message)] if target.classes else []
 
 
-def _with_shifted_powers(passes: Passes) -> Passes:
+def _with_aliased_lower_powers(study: Study) -> set[str]:
+    """The columns whose shifted powers would be another model than their raw ones."""
+    aliased = study.least_squares.aliased[study.blueprint.layout.number_span]
+    follows = zip(study.blueprint.numbers[1:], aliased, aliased[1:], strict=False)
+    return {term.source for term, lower, own in follows if term.power > 1 and lower and not own}
+
+
+def _with_shifted_powers(passes: Passes, but: Collection[str] = ()) -> Passes:
     blueprint = passes.recipe.blueprint
     centres = Basis.near(blueprint.layout, passes.first()).centre.tolist()
     pairs = zip(blueprint.numbers, centres, strict=False)
     shifts = {t.source: c for t, c in pairs if t.power == 1 and t.expression == Column(t.source)}
     terms = tuple(
         structs.replace(term, shift=shifts[term.source])
-        if isinstance(term, NumberTerm) and term.power > 1
+        if isinstance(term, NumberTerm) and term.power > 1 and term.source not in but
         else term
         for term in blueprint.terms
     )
@@ -238,4 +247,5 @@ def _spread(study: Study) -> Spread:
         np.sqrt(moments.variances[span]),
         np.floor(low / step + 1e-9) * step,
         np.ceil(high / step - 1e-9) * step,
+        crossed_means(study.blueprint, study.passes),
     )

@@ -18,6 +18,10 @@ def _has_folds(options: Options) -> bool:
     return not options.descent and options.checking.cv > 0
 
 
+def _picks_strength(options: Options) -> bool:
+    return options.model.is_penalized and options.model.alpha is None
+
+
 def _is_robust_exact(options: Options) -> bool:
     return not options.descent and options.model.loss in ("huber", "mae")
 
@@ -52,6 +56,11 @@ RULES = (
         ("cv",),
         lambda o: not o.descent or o.checking.cv == 0,
         "does not apply to gradient descent, which trains once. Use --test-size instead.",
+    ),
+    Rule(
+        ("cv",),
+        lambda o: not (o.checking.cv and o.checking.test_size) or _picks_strength(o),
+        "has no use beside --test-size, but to pick a named penalty's strength. Leave one out.",
     ),
     Rule(
         ("alpha",),

@@ -30,7 +30,7 @@ def choose_split(options: Options, survey: Survey, passes: Passes) -> Split:
             1 if options.descent else checking.cv + bool(checking.cv and options.columns.order_by)
         )
     parts = max(1 + stopping, min(parts, int(rows * (1 - test_share))))
-    split = Split(checking.seed, parts, test_share, stopping)
+    split = Split(checking.seed, parts, test_share, survey.read, stopping)
     if passes.recipe.order_by is None:
         return split
     return replace(split, cuts=_cuts(split, survey, passes))
@@ -42,7 +42,7 @@ def _cuts(split: Split, survey: Survey, passes: Passes) -> tuple[float, ...]:
     assert name is not None
     if passes.recipe.readings[name].kind == "category":
         raise FitlineError(f"--order-by needs numbers or dates, but {quoted(name)} holds text.")
-    draw = partial(_drawn, sample_share(survey.read), split.seed)
+    draw = partial(_drawn, sample_share(survey.used), split.seed)
     values = np.concatenate(
         list(passes.following(view=partial(_order_view, passes.recipe)).map(draw))
     )
@@ -62,7 +62,7 @@ def _cuts(split: Split, survey: Survey, passes: Passes) -> tuple[float, ...]:
 
 
 def _order_view(recipe: Recipe, cells: Cells) -> Block:
-    return replace(cells.plain_block([]), target=recipe.order(cells.batch))
+    return replace(cells.plain_block([], cells.as_given), target=recipe.order(cells.batch))
 
 
 def _drawn(share: float, seed: int, block: Block) -> Floats:

@@ -46,7 +46,7 @@ def _fit_least_squares(study: Study) -> Estimate:
         notes.append(Note("saturated", None, f"{message} Add rows."))
     elif moments.basis.absorbed is None:
         whitener = moments.linear(fit.covariance.factor)
-        classical = Classical(whitener, sd, df, moments.weight / moments.rows)
+        classical = Classical(whitener, sd, df, _harmonic_weight(study))
     estimate = Estimate(
         fit.linear(),
         Method("mse", errors="classical"),
@@ -63,6 +63,11 @@ def _fit_least_squares(study: Study) -> Estimate:
         notes=notes,
     )
     return with_robust_errors(study, estimate, fit.covariance, _derivatives)
+
+
+def _harmonic_weight(study: Study) -> float:
+    weights = [block.weights for block in study.sample if block.weights is not None]
+    return float(1 / np.mean(1 / np.concatenate(weights))) if weights else 1.0
 
 
 def _derivatives(outputs: Floats, target: Floats) -> tuple[Floats, Floats]:

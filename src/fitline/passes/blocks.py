@@ -18,6 +18,8 @@ from fitline.tables import Batch, Readings
 
 T = TypeVar("T")
 
+_FIRST_ROWS = 32
+
 
 @dataclass(frozen=True)
 class Part:
@@ -96,8 +98,13 @@ class Passes:
         return reduce(merge, self.map(function, label))
 
     def first(self) -> Block:
-        """The first block that has rows."""
-        return next(block for block in map(self.recipe.block, self.parts) if len(block))
+        """The first blocks, up to enough rows for their mean to be nobody's own values."""
+        blocks: list[Block] = []
+        for part in self.parts:
+            blocks.append(self.recipe.block(part))
+            if sum(map(len, blocks)) >= _FIRST_ROWS:
+                break
+        return Block.join(blocks)
 
     def following(self, **changes: Any) -> "Passes":
         """The same passes, with these fields of the recipe changed."""

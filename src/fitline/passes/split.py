@@ -10,9 +10,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline.block import Floats, Integers
+from fitline.block import Floats, Integers, Mask
 
 _FOLDS, _TEST, _SAMPLE = 1, 2, 3
+_RUN = 64
 
 
 def scramble(numbers: Integers, seed: int, purpose: int) -> NDArray[np.uint64]:
@@ -25,11 +26,11 @@ def scramble(numbers: Integers, seed: int, purpose: int) -> NDArray[np.uint64]:
     return np.asarray(mixed)
 
 
-def draw_rows(share: float, start: int, stop: int, seed: int, purpose: int = _SAMPLE) -> Integers:
+def draw_rows(share: float, start: int, stop: int, seed: int) -> Integers:
     """One row from each run of 1/share rows, of those numbered from `start` up to `stop`."""
     runs = np.arange(max(0, int(start * share) - 1), int(stop * share) + 2)
     edges = np.floor(runs / share + 1e-6).astype(np.int64)
-    offsets = scramble(runs[:-1], seed, purpose) % np.diff(edges).astype(np.uint64)
+    offsets = scramble(runs[:-1], seed, _SAMPLE) % np.diff(edges).astype(np.uint64)
     rows = edges[:-1] + offsets.astype(np.int64)
     return rows[(rows >= start) & (rows < stop)]
 
@@ -49,6 +50,7 @@ class Split:
     seed: int = 0
     parts: int = 1
     test_share: float = 0.0
+    rows: int = 0  # of the whole table, so that the test rows are exactly their share
     stopping: bool = False  # the last part only tells a network when to stop
     cuts: tuple[float, ...] | None = None  # if rows are ordered, where each later group starts
     empty: frozenset[int] = frozenset()  # groups whose rows were all left out
@@ -97,5 +99,17 @@ class Split:
         groups: Integers = rotations.take(turns.astype(np.intp), axis=0).ravel()
         groups = groups[skipped : skipped + stop - start]
         if self.test_share:
-            groups[draw_rows(self.test_share, start, stop, self.seed, _TEST) - start] = self.parts
+            groups[self._are_test_rows(start, stop)] = self.parts
         return groups
+
+    def _are_test_rows(self, start: int, stop: int) -> Mask:
+        """In each run of rows, those with the least hashes."""
+        edges = np.arange(start // _RUN, -(-stop // _RUN) + 1) * _RUN
+        rows = np.arange(edges[0], edges[-1])
+        hashes = scramble(rows, self.seed, _TEST)
+        hashes[rows >= self.rows] = 2**64 - 1
+        hashes = hashes.reshape(-1, _RUN)
+        counts = np.diff(np.floor(np.minimum(edges, self.rows) * self.test_share + 0.5).astype(int))
+        cuts = np.sort(hashes, axis=1)[np.arange(len(counts)), np.maximum(counts - 1, 0)]
+        chosen = (hashes <= cuts[:, None]) & (counts > 0)[:, None]
+        return np.asarray(chosen.ravel()[start - edges[0] : stop - edges[0]])

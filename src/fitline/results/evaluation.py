@@ -47,6 +47,8 @@ def scored_columns(
     if weights and find_column(weights, table.columns) is None:
         weights = None
     names = match_columns([*blueprint.features, target, *filter(None, [weights])], table)
+    if target in blueprint.features:
+        raise FitlineError(f"{quoted(target)} is one of the model's features. Name its target.")
     names[blueprint.target.column] = names.pop(target)
     return names, RowRule(blueprint.target.column, weights=weights)
 

@@ -20,7 +20,7 @@ class Classical(Struct, frozen=True, eq=False):
     whitener: Linear  # the squared length of its outputs is a row's leverage
     residual_sd: float
     df: int
-    mean_weight: float = 1.0  # a new row is taken to be as precise as the average one
+    mean_weight: float = 1.0  # harmonic, so that a new row has the average variance
 
     def leverage(self, block: Block) -> Floats:
         whitened = self.whitener.outputs(block)

@@ -95,7 +95,7 @@ def _check_blueprint(result: Result) -> None:
     _require(len(set(target.classes)) == len(target.classes) != 1, "classes")
     _require(target.classes if is_class else kinds[target.column] == "number", "classes")
     _require(blueprint.weights is None or kinds[blueprint.weights] == "number", "weights")
-    for term in (*blueprint.terms, *blueprint.factors, *(fills.inputs if fills else ())):
+    for term in (*blueprint.terms, *blueprint.factors):
         if not isinstance(term, NumberTerm):
             _require(kinds[term.source] != "number" and term.source in blueprint.coded, "terms")
             continue
@@ -107,19 +107,17 @@ def _check_blueprint(result: Result) -> None:
     for index, term in enumerate(blueprint.numbers):
         follows = index and blueprint.numbers[index - 1].power == term.power - 1
         _require(term.power == 1 or follows, "powers")
-    spread = blueprint.spread
-    _require(spread, "ranges")
-    for values in msgspec.structs.astuple(spread) if spread else ():
-        _require(values.shape == (len(blueprint.numbers),) and np.isfinite(values).all(), "ranges")
+    if blueprint.spread is None:
+        raise ValueError("its ranges are missing")
+    sizes = [len(blueprint.numbers)] * 4 + [len(blueprint.only_crossed)]
+    for values, size in zip(msgspec.structs.astuple(blueprint.spread), sizes, strict=True):
+        _require(values.shape == (size,) and np.isfinite(values).all(), "ranges")
     if fills:
-        inputs = layout_of(fills.inputs, True)
-        sources = {*fills.columns, *(term.source for term in fills.inputs)}
-        numeric = (term.source for term in fills.inputs if isinstance(term, NumberTerm))
-        _require(sources <= set(blueprint.features), "fills")
-        _require(all(kinds[name] != "category" for name in numeric), "fills")
-        _require(fills.means.shape == (inputs.numbers,), "fills")
-        _require(fills.averages.shape == (len(fills.columns),), "fills")
-        _require(_outputs(fills.regressions, inputs) == len(fills.columns), "fills")
+        inputs = [t.expression if isinstance(t, NumberTerm) else t.source for t in fills.inputs]
+        _require({*inputs, *fills.variables} <= {*blueprint.variables, *blueprint.coded}, "fills")
+        _require(set(inputs).isdisjoint(fills.variables), "fills")
+        outputs = _outputs(fills.regressions, layout_of(fills.inputs, True))
+        _require(outputs == len(fills.variables), "fills")
 
 
 def _check_figures(result: Result) -> None:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from fitline.block import Block, Floats, Mask
 from fitline.design.blueprint import Blueprint, Cells
-from fitline.design.terms import Call, Column
+from fitline.design.levels import gap_level
+from fitline.design.terms import BLANK_LEVEL, Call, Column
 from fitline.errors import FitlineError, quoted, suggestion
 from fitline.exact.moments import DENSE_LEVELS
 from fitline.results.replay import predicted_block
@@ -44,7 +45,8 @@ def choose_interval(result: Result, kind: str | None, level: float | None) -> In
             raise FitlineError(f"{option} does not apply to {why}. Leave it out.")
         return Interval("none", 0)
     if kind is None:
-        small = result.rows["used"] < _CONFORMAL_ROWS
+        # The formula would need each new row's weight.
+        small = result.rows["used"] < _CONFORMAL_ROWS and not result.blueprint.weights
         kind = "classical" if result.classical and (small or not result.conformal) else "conformal"
     elif kind != "conformal" and not result.classical:
         raise FitlineError(
@@ -163,6 +165,9 @@ def _remarks(
             yield unseen & ~blank, f"{name} has a level not seen in training, given the mean effect"
             if blueprint.readings[name].kind == "category":
                 yield unseen & blank, f"{name} is blank, given the mean effect"
+                level = gap_level(blueprint.coded[name]) if (blank & ~unseen).any() else None
+                if level not in (None, BLANK_LEVEL):
+                    yield blank & ~unseen & ~absent, f"{name} is blank, taken as the level {level}"
     yield unexplained, "a term of the model has no finite value here"
     assert blueprint.spread is not None
     low, high = blueprint.spread.low, blueprint.spread.high

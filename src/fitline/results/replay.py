@@ -12,7 +12,6 @@ from fitline.block import Block, Floats
 from fitline.design.blueprint import Blueprint, Cells
 from fitline.design.faults import locating
 from fitline.design.survey import refuse_infinity
-from fitline.design.terms import columns_of
 from fitline.errors import FitlineError, listed, quoted, suggestion
 from fitline.linear import Linear
 from fitline.passes.runner import Progress, Runner
@@ -114,14 +113,7 @@ def predicted_block(result: Result, cells: Cells) -> tuple[Block, Floats]:
 
 
 def _with_means(blueprint: Blueprint, cells: Cells, block: Block) -> Block:
-    """Give its training mean to each term that a blank leaves undefined."""
-    assert blueprint.spread is not None
     names = [name for name in blueprint.features if blueprint.readings[name].kind == "number"]
     if names:
         refuse_infinity(names, cells.batch.numbers(names))
-    numbers = np.array(block.numbers)
-    for position in np.flatnonzero(np.isnan(numbers).any(axis=0)):
-        for name in columns_of(blueprint.numbers[position].expression):
-            lost = cells.blank(name) & np.isnan(numbers[:, position])
-            numbers[lost, position] = blueprint.spread.mean[position]
-    return replace(block, numbers=numbers)
+    return replace(block, numbers=cells.completed_numbers()[0])

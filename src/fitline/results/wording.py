@@ -212,7 +212,7 @@ def grouped_notes(notes: Sequence[Note]) -> list[str]:
         kinds[note.kind].append(note)
     messages = []
     for kind, same in kinds.items():
-        if len(same) <= 2:
+        if len(same) <= 2 or (kind == "unit" and len(same) <= 6):
             messages += [note.message for note in same]
         elif kind in _GROUPS:
             columns = listed(dict.fromkeys(note.column for note in same), 3)
