@@ -144,8 +144,8 @@ def _terms_of(
             notes.append(Note("constant", name, message))
         if len(term.levels) > max(IDENTIFIER_ROWS, 0.8 * survey.used) and name not in plan.named:
             message = (
-                f"{quoted(name)} has {len(term.levels):,} levels in {survey.used:,} rows, so it can "
-                "tell little about new ones. If it identifies the rows, leave it out with --drop."
+                f"{quoted(name)} has {len(term.levels):,} levels in {survey.used:,} rows, so it "
+                "tells little about new ones. If it identifies the rows, leave it out with --drop."
             )
             notes.append(Note("many_levels", name, message))
         if blanks:

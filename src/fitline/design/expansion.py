@@ -32,7 +32,7 @@ def expand(
     categories = {n: own[0] for n, own in by_column.items() if isinstance(own[0], CategoryTerm)}
     effects = [e for e in formula.effects if all(name in by_column for name in _columns(e))]
     terms: list[Term] = []
-    # With no intercept, the first category keeps all its levels, even if only an interaction has it.
+    # With no intercept, the first category keeps all its levels, even in an interaction.
     whole = not intercept and not any(len(e) == 1 and e[0].column in categories for e in effects)
     for index, effect in enumerate(effects):
         _refuse_arithmetic_on(categories, effect)

@@ -79,7 +79,7 @@ def _free_directions(study: Study, estimate: Estimate) -> Floats | None:
 def _leave_least_to_the_widest(
     layout: Layout, frequencies: Floats, directions: Floats, weights: Floats
 ) -> None:
-    """Estates determine their district, which is so aliased. A new estate still has its district."""
+    """Estates alias their districts, but a new estate still has its district's effect."""
     span = _widest(layout)
     shares = frequencies[span] / frequencies[span].sum()
 

@@ -17,7 +17,6 @@ from fitline.tables import typed_in
 
 View = dict[str, Any]
 
-_EQUATION_TERMS = 12
 _MOST_TERMS = 500
 _MOST_CHOICES = 500
 _CONFUSION_CLASSES = 12
@@ -34,11 +33,11 @@ def results_view(run: Run) -> View:
         "It trains to the end, and this run was stopped early." if run.pace.stopping else "",
     ]
     return {
-        "title": f"{result.blueprint.target.name}: {wording.model_name(result)}",
+        "title": wording.title(result),
         "extent": f"{run.name} · {wording.extent(result)}",
         "target": result.blueprint.target.column,
         "tiles": list(_tiles(result)),
-        "equation": model.equation if len(result.terms.names) <= _EQUATION_TERMS else None,
+        "equation": wording.short_equation(result),
         "tables": [*_findings(run), *_tables(result)],
         "notes": wording.grouped_notes(result.notes),
         "command": run.command,
@@ -78,7 +77,7 @@ def _tables(result: Result) -> Iterator[View]:
         cut = f"The first {_MOST_TERMS} terms. " * (len(terms.rows) > _MOST_TERMS)
         shown = TextTable(terms.headings, terms.rows[:_MOST_TERMS])
         yield _titled("Terms", shown, cut + line[:1].upper() + line[1:])
-    if not 0 < len(result.terms.names) <= _EQUATION_TERMS:
+    if not 0 < len(result.terms.names) <= wording.EQUATION_TERMS:
         yield _titled("The columns that matter most", wording.importance_table(result, 10))
     if result.scores["held_out"]:
         yield _titled("Scores", wording.score_table(result))

@@ -13,6 +13,7 @@ import numpy as np
 from fitline.api import Model
 from fitline.block import Floats
 from fitline.charts.stage import Stage
+from fitline.descent.progress import DivergedError
 from fitline.errors import FitlineError
 from fitline.fitting.assembly import Fitted, assemble
 from fitline.fitting.engine import Estimate, Study, Watcher
@@ -75,7 +76,7 @@ class Run:
     def status(self) -> str:
         if self.ended.is_set():
             if self.error:
-                return "diverged" if hasattr(self.error, "symptom") else "failed"
+                return "diverged" if isinstance(self.error, DivergedError) else "failed"
             return "finished" if self.model and not self.pace.stopping else "stopped"
         if self.pace.is_held:
             return "paused"
