@@ -107,7 +107,7 @@ def test_numbers_are_days_only_under_the_name_of_a_date(read, saved):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1.5", "2", "about 3"], "'about 3' in line 4 of t.csv, which is not a number.*categ"),
+        (["1.5", "2", "over 3"], "'over 3' in line 4 of t.csv, which is not a number.*categ"),
         (["1", "2", "3+"], "'3\\+' in line 4"),
         (["1.5", "inf", "2"], "'inf' in line 3 of t.csv, which is infinite"),
         (["1.5", "1e999", "2"], "'1e999' in line 3 of t.csv, which is infinite"),
@@ -131,8 +131,8 @@ def test_what_cannot_be_read_is_refused_with_its_line(column, cells, message, ti
 
 
 def test_text_in_most_rows_does_not_hide_a_column_of_numbers(column):
-    with pytest.raises(FitlineError, match="'unknown' in line 2"):
-        column(["unknown"] * 30 + ["1.5", "2.5", "3.5", "4.5", "7"])
+    with pytest.raises(FitlineError, match="'pending' in line 2"):
+        column(["pending"] * 30 + ["1.5", "2.5", "3.5", "4.5", "7"])
 
 
 def test_levels_are_tidied_among_very_many(column):

@@ -14,6 +14,18 @@ MISSING_SPELLINGS = frozenset(
     | {"none", "nil", "missing", "(blank)", "?", ".", "..", "-", "--", "---", "–", "—", "——", "/"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
     | {"k.a.", "n.d.", "n/d", "无", "無", "暂无", "暂无数据", "缺失", "空", "なし", "欠損"}
+    | {
+        "unknown",
+        "not available",
+        "未知",
+        "不详",
+        "不詳",
+        "不明",
+        "未填",
+        "未填写",
+        "暂缺",
+        "无数据",
+    }
 )
 FEW = 48  # up to this many cells, Python is quicker than a call to polars
 EXAMPLES = 200  # the most cells that one disagreement carries for a column

@@ -1,6 +1,7 @@
 """Dates and times in their usual spellings. A time with an offset becomes UTC."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 import polars as pl
@@ -11,6 +12,8 @@ from fitline.tables.table import Reading
 
 MOMENT = pl.Datetime("us")
 SERIAL = "serial"
+MONTH = "month"  # 202401 or 2024.01
+_YEAR_AND_MONTH = r"^((?:19|20)[0-9]{2})(?:\.?(0[1-9]|1[0-2])|\.1)$"
 EITHER = "either"  # each date so far is like 01/01/2024
 _SERIAL_DAYS = (10_000, 80_000)  # 1927 to 2119, so that a bare year is not taken for one
 _DAYS_BEFORE_1970 = 25_569
@@ -43,6 +46,7 @@ _SHAPES = (
     r"(?P<Y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)",
 )
 _MAY_BE_DATE = re.compile(rf"(?i)(?=\d|{_MONTH}|{_DAY})(?=.*\d\d).{{6,50}}").fullmatch
+FORMAT_EXAMPLES = "Write '%Y-%m-%d' for 2024-01-31, or '%d/%m/%Y' for 31/01/2024."
 _FIELDS = {"f": "%.f", "z": "%#z"}
 
 
@@ -103,15 +107,23 @@ def is_serial(cell: str) -> bool:
     )
 
 
+def are_months(cells: Collection[str], were_floats: bool) -> bool:
+    """A float drops the zero of 2024.10. Typed as 2024.1, it could as well be January."""
+    if not cells or not all(re.match(_YEAR_AND_MONTH, cell) for cell in cells):
+        return False
+    is_padded = were_floats or any(".0" in cell for cell in cells)
+    return is_padded or not any(cell.endswith(".1") for cell in cells)
+
+
 def parsed(cells: pl.Series, form: str) -> pl.Series:
     """The cells that are written in this format, and null for the others."""
-    if not form.isascii() and "%d" not in form:  # polars supplies the day for ASCII formats only
+    if "%m" in form and not re.search("%[-_0]?[dej]", form):  # polars seldom supplies the day
         cells, form = cells + " 1", form + " %d"
     try:
         moments = cells.str.to_datetime(form, time_unit="us", strict=False)
     except pl.exceptions.PolarsError:
         raise FitlineError(
-            f"--date-format {quoted(form)} is not a format of dates. Write one like '%d/%m/%Y'."
+            f"--date-format {quoted(form)} is not a format of dates. {FORMAT_EXAMPLES}"
         ) from None
     moments = as_moments(moments)
     too_early = moments.dt.year() < 1000  # %Y takes a year of two digits at its word
@@ -129,6 +141,10 @@ def to_dates(cells: pl.Series, reading: Reading) -> pl.Series:
     cells = cells.str.strip_chars()
     if reading.date_order == SERIAL:
         moments = _from_serials(cells)
+    elif reading.date_order == MONTH:
+        months = cells.set(~cells.str.contains(_YEAR_AND_MONTH), None)
+        digits = months.str.replace(".", "", literal=True).str.pad_end(6, "0")
+        moments = parsed(digits + "01", "%Y%m%d")
     elif reading.date_format:
         moments = parsed(cells, reading.date_format)
     else:

@@ -11,7 +11,7 @@ from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 from fitline import limits
-from fitline.errors import FitlineError
+from fitline.errors import FitlineError, quoted
 from fitline.notes import Note
 from fitline.tables import decoding
 from fitline.tables.batches import oversized_cell
@@ -22,7 +22,7 @@ from fitline.tables.records import BadRecord, lines_of, split_rows
 from fitline.tables.scratch import Scratch
 from fitline.tables.settling import SAMPLE_ROWS, SettlingTable
 from fitline.tables.table import ReadOptions
-from fitline.tables.text_pieces import TextFile, TextPiece
+from fitline.tables.text_pieces import TextFile, TextPiece, shown
 
 PIECE_BYTES = 12_000_000
 _HEAD_BYTES = 1 << 18
@@ -65,12 +65,23 @@ class DelimitedTable(SettlingTable):
         self.columns = list(heading.names.values())
         positions = {name: position for position, name in heading.names.items()}
         self._file = replace(file, width=heading.width, positions=positions)
-        self._notes = heading.notes
+        self._notes = heading.notes + self._delimiter_notes()
         self._sample, starts = rows[heading.first :], starts[heading.first :]
         stop = self._end_of_data(starts)
         self._pieces = [
             TextPiece(self._file, *span) for span in pairwise(self._cuts(starts[0], stop))
         ]
+
+    def _delimiter_notes(self) -> list[Note]:
+        given = self.options.delimiter
+        likely = max(",;\t|", key=self.columns[0].count)
+        if not given or len(self.columns) > 1 or likely not in self.columns[0] or likely == given:
+            return []
+        message = (
+            f"With --delimiter {quoted(shown(given))}, {self.name} has one column. "
+            f"If {quoted(shown(likely))} separates its cells, leave --delimiter out."
+        )
+        return [Note("delimiter", None, message)]
 
     def _head(self, file: TextFile, start: int) -> tuple[list[str], list[int]]:
         """The first whole lines, with the offset of each and of what follows."""
@@ -163,7 +174,7 @@ class DelimitedTable(SettlingTable):
             if any(b'"' in line for line in lines) or not self._starts_row(lines):
                 lines += stream.readlines(2 * limits.CELL_BYTES if len(lines) < 50 else 1 << 16)
         for position, start in enumerate(accumulate(map(len, lines[:-1]), initial=first)):
-            if self._starts_row(lines[position:]):
+            if lines[position].strip() and self._starts_row(lines[position:]):
                 return start
         return first
 

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from fitline.errors import quoted
-from fitline.tables.dates import EITHER, SERIAL, Date, is_serial, spelled_date
+from fitline.tables.dates import EITHER, MONTH, SERIAL, Date, are_months, is_serial, spelled_date
 from fitline.tables.evidence import Ambiguous, Context, Evidence, Stray, is_plain, is_whole
-from fitline.tables.numbers import MEASURES, ZERO_LED, Number, spelled_number
+from fitline.tables.numbers import MEASURES, ZERO_LED, Number, spelled_number, unit_of
 from fitline.tables.table import Kind, Reading
 from fitline.tables.truths import TRUE_AND_FALSE, truth_of, truth_pair
 
 _DATE_NAME = re.compile(r"(?i)(?<![a-z])(date|datum)$|^date(?![a-z])|(?-i:[a-z]Date$)|日期$").search
+_MONTH_NAME = re.compile(r"(?i)(month|period|yyyymm|年月|月份|时间|時間)$").search
 _SHORT_DATE = re.compile(r"(\d\d)([-/.])(\d\d?)\2(\d\d?)(?!\d)").match
-_MULTIPLES = {"", "k", "万", "万元", "亿"}
+_MULTIPLES = {"", "k", "万", "亿"}
 _MANY_VALUES = 12  # fewer than this, with an unknown suffix, are labels such as 1Story
 
 
@@ -25,10 +26,14 @@ def guess(name: str, cells: Evidence, wanted: Reading | Kind | None, context: Co
         return _date_reading(cells, learned, context)
     if kind == "category":
         return _category_reading(cells, learned, context, demanded=wanted is not None)
-    reading = _number_reading(cells, learned, context)
+    reading = _number_reading(cells, wanted, context)
     if learned:
         return _in_learned_unit(name, cells, reading, learned, context)
     return replace(reading, tentative=wanted is None and cells.is_whole)
+
+
+def is_named_like_date(name: str) -> bool:
+    return bool(_DATE_NAME(name) or _MONTH_NAME(name))
 
 
 def _kind(name: str, cells: Evidence, context: Context) -> Kind:
@@ -37,6 +42,8 @@ def _kind(name: str, cells: Evidence, context: Context) -> Kind:
         return "date"
     if cells.is_plain:
         if _DATE_NAME(name) and cells.counts and _are_days(cells):
+            return "date"
+        if is_named_like_date(name) and are_months(cells.counts, were_floats=False):
             return "date"
         return "category" if cells.is_zero_padded else "number"
     if len(cells.counts) > 1 and all(map(_is_season, cells.counts)):
@@ -74,15 +81,16 @@ def _are_codes(cells: Evidence, amounts: list[str]) -> bool:
     return len(others) >= _MANY_VALUES and 6 * len(others) >= len(cells.counts)
 
 
-def _number_reading(cells: Evidence, learned: Reading | None, context: Context) -> Reading:
+def _number_reading(cells: Evidence, wanted: Reading | Kind | None, context: Context) -> Reading:
+    learned = wanted if isinstance(wanted, Reading) else None
     if not cells.is_numeric:
         may_be_flag = not learned or learned.fractions is not False
         if may_be_flag and all(truth_of(cell) is not None for cell in cells.counts):
             return Reading("number", truths=TRUE_AND_FALSE)
         stray = next(cell for cell in cells.counts if cell not in cells.numbers)
-        raise Stray(stray, not_a("number", stray, bool(learned)))
+        raise Stray(stray, not_a("number", stray, wanted))
     numbers = cells.numbers
-    unit = _unit(numbers, learned)
+    unit = _unit(numbers, wanted)
     decimal = "." if cells.stored else _decimal(numbers, learned, context)
     sizes = (abs(float(number.plain(decimal))) for number in numbers.values())
     return Reading(
@@ -90,31 +98,36 @@ def _number_reading(cells: Evidence, learned: Reading | None, context: Context) 
         decimal=decimal,
         grouped=any(number.is_grouped(decimal) for number in numbers.values()),
         unit=unit,
+        approximate=any(number.approximate for number in numbers.values()),
         bracketed=any(number.bracketed for number in numbers.values()),
         fractions=all(size <= 1 for size in sizes) if numbers else None,
     )
 
 
-def not_a(kind: Kind, cell: str, learned: bool) -> str:
+def not_a(kind: Kind, cell: str, wanted: Reading | Kind | None) -> str:
     is_endless = cell.lstrip("+-").casefold() in ("inf", "infinity", "∞") or is_plain(cell)
     if kind == "number" and is_endless:
         return "which is infinite. Correct the cell, or leave it empty."
+    if kind == wanted:
+        return f"where a {kind} is needed. Correct the cell, or choose a column of {kind}s."
     remedy = "Correct the cell or leave it empty"
     if kind == "date":
         remedy += ", or give its form with --date-format"
-    if not learned:
+    if not wanted:
         remedy += "; if the column holds labels, name it in --categorical"
     return f"which is not a {kind}. {remedy}."
 
 
-def _unit(numbers: Mapping[str, Number], learned: Reading | None) -> str:
+def _unit(numbers: Mapping[str, Number], wanted: Reading | Kind | None) -> str:
+    """The unit of every cell, in its most common spelling."""
     units = [unit for unit, _ in Counter(n.unit for n in numbers.values()).most_common()] or [""]
     for unit in units:
         if all(number.has_unit(unit) for number in numbers.values()):
-            return unit
+            written = Counter(n.written_unit for n in numbers.values() if n.unit == unit)
+            return max(written, key=written.__getitem__, default="")
     usual = next(cell for cell, number in numbers.items() if number.unit == units[0])
     odd = next(cell for cell, number in numbers.items() if not number.has_unit(units[0]))
-    labels = "" if learned else "; if it holds labels, name it in --categorical"
+    labels = "" if wanted else "; if it holds labels, name it in --categorical"
     raise Stray(odd, f"unlike {quoted(usual)}. Write the whole column in one unit{labels}.")
 
 
@@ -164,19 +177,20 @@ def _decimal_from_elsewhere(
 def _in_learned_unit(
     name: str, cells: Evidence, reading: Reading, learned: Reading, context: Context
 ) -> Reading:
-    example = next((cell for cell, n in cells.numbers.items() if n.unit == reading.unit), "")
+    unit = unit_of(reading.unit)
+    example = next((cell for cell, n in cells.numbers.items() if n.unit == unit), "")
     if learned.unit == "%" and not reading.unit and reading.fractions and not learned.fractions:
         if context.is_workbook:  # which stores 12% as 0.12
             return replace(reading, shift=2)
         if doubtful := [c for c, n in cells.numbers.items() if n.digits.strip("01")]:
             problem = "where the model learned percentages. Write each with its sign, as in 12%."
             raise Ambiguous(doubtful[0], problem, lambda other: bool(re.match(r"-?[1-9]", other)))
-    if reading.unit in ("", learned.unit):
+    if unit in ("", unit_of(learned.unit)):
         return reading
     if not learned.unit:
         if reading.unit == "%" and learned.fractions is not None:
             return replace(reading, shift=-2 if learned.fractions else 0)
-        if _is_harmless(reading.unit, name):
+        if _is_harmless(unit, name):
             return reading
     known = f"in {quoted(learned.unit)}" if learned.unit else "with no unit"
     raise Stray(example, f"but the model learned numbers {known}. Write them the same way.")
@@ -198,9 +212,11 @@ def _date_reading(cells: Evidence, learned: Reading | None, context: Context) ->
     rest = [cell for cell in cells.counts if cell not in covered]
     if rest and all(map(is_serial, rest)):
         return Reading("date", date_order=SERIAL)
+    if not covered and are_months(rest, cells.stored):
+        return Reading("date", date_order=MONTH)
     for cell in rest:
         if cell not in cells.dates:
-            raise Stray(cell, not_a("date", cell, bool(learned)))
+            raise Stray(cell, not_a("date", cell, learned))
     if covered:
         order = "".join(dict.fromkeys(re.findall("%-?([dmy])", date_format.lower())))
         return Reading("date", date_order=order or "ymd", date_format=date_format)
@@ -266,7 +282,7 @@ def _category_reading(
         width = widths.pop() if len(widths) == 1 else 0
         return Reading("category", zero_padded=True, numeric=True, code_width=width, tentative=True)
     has_codes = any(map(ZERO_LED.fullmatch, cells.counts))
-    if cells.is_numeric and not has_codes and not any(n.unit for n in cells.numbers.values()):
+    if cells.is_numeric and not has_codes and not any(n.has_words for n in cells.numbers.values()):
         if decimal := _decimal_of_labels(cells, None, context):
             return Reading("category", numeric=True, decimal=decimal, tentative=True)
     elif len(cells.dates) == len(cells.seen) and not all(map(_is_season, cells.counts)):

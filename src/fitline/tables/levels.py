@@ -44,7 +44,7 @@ def _number_level(text: str, reading: Reading) -> str:
     number = spelled_number(text)
     if (
         number is None
-        or number.unit
+        or number.has_words
         or reading.decimal not in number.marks
         or len(number.exponent) > 4
     ):
@@ -110,7 +110,7 @@ def _fits_numeric(text: str, reading: Reading) -> bool:
     number = spelled_number(text)
     if number is None:
         return is_missing(text)
-    return not (reading.zero_padded or number.unit) and reading.decimal in number.marks
+    return not (reading.zero_padded or number.has_words) and reading.decimal in number.marks
 
 
 def is_value(cell: str) -> bool:

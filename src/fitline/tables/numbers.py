@@ -14,18 +14,34 @@ from fitline.tables.truths import truth_of
 
 _CODES = {"usd": "$", "us$": "$", "eur": "€", "euro": "€", "gbp": "£", "inr": "₹", "rs": "₹"}
 _CODES |= dict.fromkeys(("jpy", "cny", "rmb", "元", "円"), "¥")
-_SAME_UNIT = _CODES | dict.fromkeys(("平米", "平方米", "sqm"), "m2") | {"公斤": "kg", "米": "m"}
+_SPELLINGS = {
+    "m2": "平米 平方米 平 平方 平方公尺 sqm sq.m m^2",
+    "sqft": "ft2 sq.ft 平方英尺",
+    "万": "万元 萬 萬元 ¥万 ¥万元",
+    "亿": "亿元 億 億元 ¥亿 ¥亿元",
+    "¥": "块 ¥元",
+    "kg": "公斤 千克",
+    "g": "克",
+    "t": "吨",
+    "km": "公里 千米",
+    "m": "米",
+    "cm": "厘米 公分",
+    "mm": "毫米",
+    "岁": "周岁 歲",
+}
+_SAME_UNIT = _CODES | {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
 _MONEY = "$ € £ ¥ ₹ ₩ ₽ ₺ ₪ ₫ ฿ ₱ r$ a$ c$ hk$ nt$ s$ chf cad aud kr zł"
 _PHYSICAL = (
     "% ‰ ° °c °f mg g kg t lb oz mm cm m km in ft mi m2 m3 sqft ml l ms s sec min h hr day "
-    "w kw kwh v hz kb mb gb tb km/h mph cc 克 斤 厘米 公里 岁 年 层"
+    "w kw kwh v hz kb mb gb tb km/h mph cc 斤 岁 年 层"
 )
 CURRENCIES = frozenset(_MONEY.split())
 MEASURES = CURRENCIES | frozenset(_PHYSICAL.split())
 
 _SIGNS = "|".join(map(re.escape, sorted(CURRENCIES | set(_CODES), key=len, reverse=True)))
 _NUMBER = re.compile(
-    rf"""\s*(?P<open>\()?(?P<sign>[-+–])?\s*(?:(?P<currency>{_SIGNS}|￥|￡)\.??\s*)?
+    rf"""\s*(?:(?P<about>[~≈]|大?[约約]|approx(?:\.|imately)?|about|around|circa|ca\.)\s*)?
+    (?P<open>\()?(?P<sign>[-+–])?\s*(?:(?P<currency>{_SIGNS}|￥|￡)\.??\s*)?
     (?P<late_open>\()?(?P<late_sign>-)?
     (?P<digits>[0-9](?:[0-9.,]|[ '](?=[0-9]))*|[.,][0-9]+)(?P<exponent>e[-+]?[0-9]+)?
     (?P<minus>-)?\s*(?P<unit>(?:[^\W\d_]|[%‰°℃℉$€£¥₹₩₽₺￥㎡㎏㎞/])[^\d()+,;:<>=_-]{{0,11}}[23]?)??
@@ -56,9 +72,15 @@ class Number(NamedTuple):
     exponent: str
     negative: bool
     bracketed: bool
-    unit: str
+    approximate: bool
+    written_unit: str
+    unit: str  # the same for each of its spellings
     marks: str  # the decimal marks under which the digits make sense
     span: tuple[int, int]  # of the digits in the cell
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.unit) or self.approximate
 
     def is_grouped(self, decimal: str) -> bool:
         return not _IS_BARE[decimal](self.digits)
@@ -79,7 +101,7 @@ def spelled_number(cell: str) -> Number | None:
     match = _NUMBER.fullmatch(narrowed(cell)) if len(cell) < 400 else None
     if match is None:
         return spelled_number(cell.replace("-", "0")) if _ACCOUNTED_ZERO(cell) else None
-    opened, sign, currency, late_open, late_sign, digits, exponent, minus, unit, closed = (
+    about, opened, sign, currency, late_open, late_sign, digits, exponent, minus, unit, closed = (
         match.groups("")
     )
     negations = len(opened + late_open + late_sign + minus + sign.strip("+"))
@@ -88,19 +110,19 @@ def spelled_number(cell: str) -> Number | None:
     )
     if not marks or negations > 1 or bool(opened or late_open) != bool(closed):
         return None
-    unit = _unit(currency) + _unit(unit)
-    bracketed = bool(closed or minus)
-    return Number(digits, exponent, bool(negations), bracketed, unit, marks, match.span("digits"))
+    written = (currency + unit).strip()
+    traits = bool(negations), bool(closed or minus), bool(about)
+    return Number(digits, exponent, *traits, written, unit_of(written), marks, match.span("digits"))
 
 
 @lru_cache(256)
-def _unit(written: str) -> str:
+def unit_of(written: str) -> str:
     unit = unicodedata.normalize("NFKC", written).casefold().replace(" ", "").rstrip(".")
     if _MEGA(written.strip()):  # and not milli
         return f"M{unit[1:]}"
     if len(unit) > 2 and not unit.endswith("/s"):
         unit = unit.removesuffix("s")  # 1 year, 2 years
-    return _SAME_UNIT.get(unit, unit)
+    return "/".join(_SAME_UNIT.get(part, part) for part in unit.split("/"))
 
 
 def number_of(cell: str, reading: Reading) -> float | None:
@@ -111,8 +133,9 @@ def number_of(cell: str, reading: Reading) -> float | None:
         return None if truth is None else float(truth)
     if (
         reading.decimal not in number.marks
-        or not number.has_unit(reading.unit)
+        or not number.has_unit(unit_of(reading.unit))
         or number.bracketed > reading.bracketed
+        or number.approximate > reading.approximate
         or number.is_grouped(reading.decimal) > reading.grouped
         or (reading.tentative and ZERO_LED.fullmatch(cell.strip()))
     ):
@@ -123,7 +146,7 @@ def number_of(cell: str, reading: Reading) -> float | None:
 
 def is_bare(reading: Reading) -> bool:
     """Whether a parser of floats can read such cells, given the decimal mark."""
-    return not (reading.grouped or reading.unit or reading.truths)
+    return not (reading.grouped or reading.unit or reading.truths or reading.approximate)
 
 
 def to_numbers(cells: pl.Series, reading: Reading) -> pl.Series:

@@ -21,6 +21,7 @@ Bytes = NDArray[np.uint8]
 Positions = NDArray[np.intp]
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 _CACHED_BYTES = 1 << 19
+_MANY_LINES = 1 << 18
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 
@@ -90,6 +91,14 @@ def _mended(data: bytes, delimiter: str, width: int) -> Records:
 def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
     text = np.frombuffer(data, np.uint8)
     newlines, delimiters = _where(text, _NEWLINE, delimiter)
+    count = int(np.bitwise_count(newlines).sum())
+    # Each line costs some hundred bytes below, which is too much for millions of empty ones.
+    if width > 1 and count > max(_MANY_LINES, len(data) // 4):
+        if not data.strip(b"\r\n"):
+            return Records(b"", np.empty(0, np.intp), count)
+        cut = data.index(b"\n", len(data) // 2) + 1
+        if cut < len(data) and data.count(b'"', 0, cut) % 2 == 0:
+            return _in_halves(data[:cut], data[cut:], delimiter, width)
     ends = _positions(newlines)
     lines = np.arange(len(ends))
     returns = _where(text, _RETURN)[0] if b"\r" in data else np.zeros_like(newlines)
@@ -115,6 +124,14 @@ def _regular(data: bytes, delimiter: int, width: int) -> Records | None:
         is_right[empty] = False
         data, lines = text[np.repeat(is_right, ends - starts + 1)].tobytes(), lines[is_right]
     return Records(data, lines, len(empty))
+
+
+def _in_halves(head: bytes, tail: bytes, delimiter: int, width: int) -> Records | None:
+    first, second = _regular(head, delimiter, width), _regular(tail, delimiter, width)
+    if first is None or second is None:
+        return None
+    lines = np.append(first.lines, second.lines + head.count(b"\n"))
+    return Records(first.data + second.data, lines, first.empty + second.empty)
 
 
 def _where(text: Bytes, *wanted: int) -> list[Bits]:

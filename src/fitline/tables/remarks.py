@@ -1,19 +1,26 @@
 """Notes on what was made of a table's cells."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 
 from fitline.errors import counted, listed, quoted
 from fitline.notes import Note
 from fitline.tables.cells import AMBIGUOUS_POINT
-from fitline.tables.dates import SERIAL
+from fitline.tables.dates import MONTH, SERIAL
 from fitline.tables.evidence import Context, Evidence
 from fitline.tables.footers import is_total_word
+from fitline.tables.guessing import is_named_like_date
 from fitline.tables.levels import level_of
+from fitline.tables.numbers import MEASURES, spelled_number
 from fitline.tables.table import Kind, Reading, Readings
 
 _ON_EVERY_ROW = {"decimal", "thousands", "unit", "truths", "date-order", "codes", "mixed"}
 _ORDERS = {"dmy": "day first", "mdy": "month first", SERIAL: "as a spreadsheet's count of days"}
+_ORDERS[MONTH] = "as a year and a month"
+_LIKE_A_DATE = re.compile(r"\d{4}\.\d\d?|\d{6}|\d{8}").fullmatch
+_MANY_LEVELS = 12
 
 
 def reading_notes(
@@ -29,6 +36,8 @@ def reading_notes(
         reading, cells = readings[name], evidence[name]
         if reading.kind == "number":
             remarks = _on_numbers(reading, cells, context)
+            if wanted[name] is None and is_named_like_date(name):
+                remarks = chain(remarks, _on_undated(cells))
         elif reading.date_order:
             remarks = _on_dates(reading, cells)
         else:
@@ -63,12 +72,27 @@ def _on_numbers(reading: Reading, cells: Evidence, context: Context) -> Iterator
     elif reading.unit:
         unit = "'%' (12% is 12)" if reading.unit == "%" else quoted(reading.unit)
         yield "unit", f"cells are read as numbers in {unit}; --categorical makes them labels."
+    if reading.approximate:
+        cell = next(cell for cell, number in cells.numbers.items() if number.approximate)
+        yield "approximate", f"rough figures such as {quoted(cell)} are read as exact."
     if reading.bracketed:
         yield "negatives", "(5) and 5- are read as -5; --categorical makes them labels."
     if words := sorted(cells.seen.keys() - cells.counts.keys()):
         yield "missing-words", f"{quoted(words[0])} is read as a blank."
     if reading.truths:
         yield "truths", "true and false are read as 1 and 0."
+
+
+def _on_undated(cells: Evidence) -> Iterator[tuple[str, str]]:
+    if cells.are_most(found := list(filter(_LIKE_A_DATE, cells.counts))):
+        remedy = "If they are dates, give --date-format, such as '%Y.%m' or '%y%m%d'."
+        yield "amounts", f"cells such as {quoted(found[0])} are read as amounts. {remedy}"
+
+
+def _holds_amount(cell: str) -> bool:
+    """As in "net 89.5" or "<5 kg", but not in a code such as B12."""
+    number = spelled_number(re.sub(r"^\D+", "", cell))
+    return bool(number and (number.unit in MEASURES or "." in number.digits))
 
 
 def _on_dates(reading: Reading, cells: Evidence) -> Iterator[tuple[str, str]]:
@@ -90,6 +114,11 @@ def _on_labels(
         yield "codes", "digits with leading zeros are read as labels, not as amounts."
     elif wanted is None and any(not number.unit for number in cells.numbers.values()):
         yield "mixed", "numbers stand among text, so all are read as labels; --drop leaves it out."
+    elif wanted is None and len(cells.counts) >= _MANY_LEVELS:
+        amounts = list(filter(_holds_amount, islice(cells.counts, 2 * _MANY_LEVELS)))
+        if len(amounts) >= 0.8 * min(len(cells.counts), 2 * _MANY_LEVELS):
+            remedy = "If they are amounts, remove the words from them."
+            yield "amounts", f"cells such as {quoted(amounts[0])} are read as labels. {remedy}"
     if total := next(filter(is_total_word, cells.counts), None):
         yield (
             "total",

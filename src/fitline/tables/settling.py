@@ -9,6 +9,7 @@ from fitline.errors import FitlineError, quoted
 from fitline.notes import Note
 from fitline.tables.batches import NUMBER, as_text, is_declared_category, stored_reading
 from fitline.tables.cells import Disagreement, distinct
+from fitline.tables.dates import FORMAT_EXAMPLES
 from fitline.tables.evidence import Ambiguous, Context, Evidence, Stray
 from fitline.tables.guessing import guess, not_a
 from fitline.tables.remarks import reading_notes
@@ -83,7 +84,7 @@ class SettlingTable(Table):
         if date_format and not any(self._cells(n).written_as(date_format) for n in self._datable()):
             raise FitlineError(
                 f"No column of {self.name} starts with dates written as {quoted(date_format)}. "
-                "Correct --date-format, or leave it out."
+                f"Correct --date-format, or leave it out. {FORMAT_EXAMPLES}"
             )
 
     def _datable(self) -> Iterator[str]:
@@ -136,9 +137,8 @@ class SettlingTable(Table):
     def _dead_end(self, cause: Disagreement, readings: Readings, wanted: Wanted) -> FitlineError:
         """A cell such as 2023-02-30 has the right shape, and still no value."""
         name, (cell, *_) = next(iter(cause.cells.items()))
-        learned = isinstance(wanted[name], Reading)
         kind: Kind = "date" if readings[name].date_order else "number"
-        return self._refusal(name, cell.strip(), not_a(kind, cell, learned))
+        return self._refusal(name, cell.strip(), not_a(kind, cell, wanted[name]))
 
     def _refusal(self, name: str, cell: str, problem: str) -> FitlineError:
         start, place = 0, self.name

@@ -14,7 +14,7 @@ from fitline.notes import Note
 T = TypeVar("T")
 Kind = Literal["number", "category", "date"]
 # The kinds of note on a guess that, if wrong, shows up as some other mistake.
-_GUESSES = ("encoding", "sheet", "title", "header")
+_GUESSES = ("encoding", "sheet", "title", "header", "delimiter")
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,12 @@ class Reading:
     boolean: bool = False  # a category of two truth values, such as yes and no
     decimal: str = "."
     grouped: bool = False  # thousands are marked, as in 1,200
-    unit: str = ""  # beside each number: a currency sign, % or a word
+    unit: str = ""  # beside each number, as typed: a currency sign, % or a word
+    approximate: bool = False  # a number may be written ~5 or 约5
     bracketed: bool = False  # a negative is written (5) or 5-
     fractions: bool | None = None  # whether the numbers seen lay within ±1, as shares do
     shift: int = 0  # the power of ten that turns shares into percentages, or back
-    date_order: str = ""  # ymd, dmy, mdy, or serial for a spreadsheet's count of days
+    date_order: str = ""  # ymd, dmy, mdy, month for 202401, or serial for a count of days
     date_format: str = ""  # from --date-format
     numeric: bool = False  # a category whose levels are numbers
     code_width: int = 0  # restores the zeros that a spreadsheet takes from a code

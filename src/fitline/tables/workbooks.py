@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _SHOWN_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"
 _LONG_CODE = r"^\d{16,20}$"  # more digits than a float holds
 _STAMP = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$"
+_EARLY_STAMP = r"^(1899|190\d)-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Sheet:
     is_visible: bool
     texts: pl.DataFrame
     floats: pl.DataFrame
+    durations: tuple[int, ...] = ()  # the columns that hold them, as seconds
 
 
 class WorkbookTable(MemoryTable):
@@ -45,6 +48,9 @@ class WorkbookTable(MemoryTable):
         place = f"sheet {quoted(sheet.name)} of {name}"
         heading, self._rows, notes = _find_table(sheet.texts, place)
         self._notes = sheet_notes + notes
+        if timed := [heading.names[at] for at in sheet.durations if at in heading.names]:
+            message = f"In {listed(timed, 3)}, durations are read as seconds."
+            self._notes.append(Note("unit", timed[0] if len(timed) == 1 else None, message))
         texts, floats = sheet.texts[self._rows], sheet.floats[self._rows]
         columns: dict[str, Column] = {
             label: _column(texts.to_series(position), floats.to_series(position)).alias(label)
@@ -82,7 +88,8 @@ def _load(path: Path, name: str, options: ReadOptions) -> tuple[Sheet, list[Note
     check_extent(data, name)
     try:
         sheet, notes = _chosen_sheet(data, fastexcel.read_excel(data).sheet_names, name, options)
-        return replace(sheet, floats=_stored_numbers(data, sheet, options)), notes
+        sheet = replace(sheet, floats=_stored_numbers(data, sheet, options))
+        return _with_durations(data, sheet), notes
     except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0]
         raise FitlineError(
@@ -91,7 +98,9 @@ def _load(path: Path, name: str, options: ReadOptions) -> tuple[Sheet, list[Note
         ) from None
 
 
-def _parsed(data: bytes, sheet: str, dtype: Literal["string", "float", "boolean"]) -> "ExcelSheet":
+def _parsed(
+    data: bytes, sheet: str, dtype: Literal["string", "float", "boolean", "duration"]
+) -> "ExcelSheet":
     import fastexcel
 
     return fastexcel.read_excel(data).load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
@@ -119,6 +128,37 @@ def _stored_numbers(data: bytes, sheet: Sheet, options: ReadOptions) -> pl.DataF
         are_numbers = pl.DataFrame([shown & truth.is_not_null() for shown, truth in pairs])
     pairs = zip(sheet.floats, are_numbers, strict=True)
     return pl.DataFrame([values.set(~keep.fill_null(False), None) for values, keep in pairs])
+
+
+def _with_durations(data: bytes, sheet: Sheet) -> Sheet:
+    """As text, a duration of 36 hours is noon on 1 January 1900."""
+    import fastexcel
+
+    @cache
+    def types(row: int) -> list[pl.DataType]:
+        book = fastexcel.read_excel(data)
+        cells = book.load_sheet(sheet.name, header_row=None, skip_rows=row, n_rows=1)
+        return cells.to_polars().dtypes
+
+    def holds_durations(at: int, rows: pl.Series) -> bool:
+        stamps = sheet.texts.to_series(at)
+        latest = str(stamps.filter(stamps.str.contains(_STAMP)).max())
+        return "1900" < latest < "1900-03" or types(rows[-1])[at] == pl.Duration
+
+    early = sheet.texts.select(pl.all().str.contains(_EARLY_STAMP))
+    found = [at for at, c in enumerate(early) if c.any() and holds_durations(at, c.arg_true())]
+    if not found:
+        return sheet
+    spans = _parsed(data, sheet.name, "duration").to_polars()
+    texts, floats = sheet.texts.get_columns(), sheet.floats.get_columns()
+    for at in found:
+        seconds = spans.to_series(at).dt.total_milliseconds() / 1000
+        is_span = texts[at].str.contains(_STAMP).fill_null(False)
+        floats[at] = seconds.zip_with(is_span, floats[at])
+        texts[at] = seconds.cast(pl.String).zip_with(is_span, texts[at])
+    return replace(
+        sheet, texts=pl.DataFrame(texts), floats=pl.DataFrame(floats), durations=tuple(found)
+    )
 
 
 def _chosen_sheet(
