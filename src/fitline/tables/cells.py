@@ -28,6 +28,7 @@ MISSING_SPELLINGS = frozenset(
     }
 )
 FEW = 48  # up to this many cells, Python is quicker than a call to polars
+MANY = 4_000  # and under this many, at finding the distinct ones
 EXAMPLES = 200  # the most cells that one disagreement carries for a column
 
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: "-", 0x2019: "'"}
@@ -66,7 +67,7 @@ def float_text(value: float) -> str:
 
 
 def distinct(cells: pl.Series) -> list[str]:
-    found = cells.to_list() if len(cells) <= FEW else cells.unique(maintain_order=True).to_list()
+    found = (cells if len(cells) < MANY else cells.unique(maintain_order=True)).to_list()
     return [cell for cell in dict.fromkeys(found) if cell is not None]
 
 

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, islice, pairwise
@@ -67,6 +67,7 @@ class DelimitedTable(SettlingTable):
         self._file = replace(file, width=heading.width, positions=positions)
         self._notes = heading.notes + self._delimiter_notes()
         self._sample, starts = rows[heading.first :], starts[heading.first :]
+        self._first_columns: list[tuple[str, ...]] = []
         stop = self._end_of_data(starts)
         self._pieces = [
             TextPiece(self._file, *span) for span in pairwise(self._cuts(starts[0], stop))
@@ -193,12 +194,14 @@ class DelimitedTable(SettlingTable):
     def pieces(self) -> Iterator[TextPiece]:
         return iter(self._pieces)
 
-    def first_cells(self, name: str) -> list[str]:
-        position, width = self._file.positions[name], self._file.width
-        return [row[position] for row in self._sample if len(row) == width]
+    def first_cells(self, name: str) -> Sequence[str]:
+        if not self._first_columns:
+            rows = (row for row in self._sample if len(row) == self._file.width)
+            self._first_columns = list(zip(*rows, strict=True))
+        return self._first_columns[self._file.positions[name]] if self._first_columns else ()
 
     def forget_first_cells(self) -> None:
-        self._sample = []
+        self._sample, self._first_columns = [], []
 
     def rows_read(self) -> int | None:
         counts = [piece.rows for piece in self._pieces]

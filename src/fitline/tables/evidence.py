@@ -11,11 +11,10 @@ import polars as pl
 
 from fitline.tables.cells import AMBIGUOUS_POINT, is_missing
 from fitline.tables.dates import Date, parsed, spelled_date
-from fitline.tables.numbers import ZERO_LED, Number, spelled_number
+from fitline.tables.numbers import ZERO_LED, Number, is_plain, spelled_number
 from fitline.tables.table import ReadOptions
 
 is_whole = re.compile(r"[0-9]+").fullmatch
-is_plain = re.compile(r"-?[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?").fullmatch
 
 
 class Stray(Exception):
@@ -37,23 +36,21 @@ class Evidence:
     """The cells of one column that hold something, without their padding."""
 
     def __init__(self, cells: Iterable[str | None], stored: bool = False) -> None:
-        self.seen: Counter[str] = Counter()
-        for cell, count in Counter(cells).items():
-            if cell and (text := cell.strip()):
-                self.seen[text] = self.seen.get(text, 0) + count
-        self.counts = {cell: count for cell, count in self.seen.items() if not is_missing(cell)}
+        self.seen = Counter(map(str.strip, filter(None, cells)))
+        self.seen.pop("", None)
+        self.counts = dict(self.seen)
+        others = list(filterfalse(is_plain, self.seen))
+        for cell in filter(is_missing, others):
+            del self.counts[cell]
+        self.is_plain = len(others) == len(self.seen) - len(self.counts)
         self.stored = stored  # the source held numbers, which were only made text to be judged
 
     def adding(self, cells: Iterable[str]) -> "Evidence":
         return Evidence([*self.seen.elements(), *cells])
 
     @cached_property
-    def is_plain(self) -> bool:
-        return all(map(is_plain, self.counts))
-
-    @cached_property
     def is_whole(self) -> bool:
-        return all(map(is_whole, self.counts))
+        return self.is_plain and all(map(is_whole, self.counts))
 
     @cached_property
     def is_zero_padded(self) -> bool:

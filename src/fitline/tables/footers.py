@@ -10,9 +10,8 @@ from itertools import islice, starmap
 from fitline.errors import FitlineError, quoted
 from fitline.notes import Note
 from fitline.tables.cells import is_missing
-from fitline.tables.evidence import is_plain
 from fitline.tables.levels import is_value
-from fitline.tables.numbers import spelled_number
+from fitline.tables.numbers import is_plain, spelled_number
 
 Row = Sequence[str]
 FOOTER_ROWS = 12
@@ -152,7 +151,7 @@ def _dwarfs(row: Row, body: Sequence[Row], near: Sequence[Row], least: int) -> b
 
 
 def _looks_summed(row: Row, body: Sequence[Row]) -> bool:
-    if len(body) < (2 if _total_label(row, body) else 3):
+    if len(body) < 3 and not _total_label(row, body):
         return False
     amounts = _amounts(row, body)
     sums = [amount for amount, parts in amounts if _is_sum(amount, parts)]
@@ -162,7 +161,7 @@ def _looks_summed(row: Row, body: Sequence[Row]) -> bool:
 def _new_label(row: Row, body: Sequence[Row]) -> str:
     """The row's first words, if no other row has them."""
     for at, cell in enumerate(row):
-        if not is_missing(cell) and not is_value(cell):
+        if not is_value(cell) and not is_missing(cell):
             return "" if cell.strip() in _column(body, at) else cell.strip()
     return ""
 

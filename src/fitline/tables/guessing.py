@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from fitline.errors import quoted
+from fitline.tables.cells import AMBIGUOUS_POINT
 from fitline.tables.dates import EITHER, MONTH, SERIAL, Date, are_months, is_serial, spelled_date
-from fitline.tables.evidence import Ambiguous, Context, Evidence, Stray, is_plain, is_whole
-from fitline.tables.numbers import MEASURES, ZERO_LED, Number, spelled_number, unit_of
+from fitline.tables.evidence import Ambiguous, Context, Evidence, Stray, is_whole
+from fitline.tables.numbers import MEASURES, ZERO_LED, Number, is_plain, spelled_number, unit_of
 from fitline.tables.table import Kind, Reading
 from fitline.tables.truths import TRUE_AND_FALSE, truth_of, truth_pair
 
@@ -89,6 +90,8 @@ def _number_reading(cells: Evidence, wanted: Reading | Kind | None, context: Con
             return Reading("number", truths=TRUE_AND_FALSE)
         stray = next(cell for cell in cells.counts if cell not in cells.numbers)
         raise Stray(stray, not_a("number", stray, wanted))
+    if _is_ordinary(cells, context):
+        return Reading("number", fractions=all(abs(float(cell)) <= 1 for cell in cells.counts))
     numbers = cells.numbers
     unit = _unit(numbers, wanted)
     decimal = "." if cells.stored else _decimal(numbers, learned, context)
@@ -102,6 +105,15 @@ def _number_reading(cells: Evidence, wanted: Reading | Kind | None, context: Con
         bracketed=any(number.bracketed for number in numbers.values()),
         fractions=all(size <= 1 for size in sizes) if numbers else None,
     )
+
+
+def _is_ordinary(cells: Evidence, context: Context) -> bool:
+    """Most columns are bare numbers whose point is surely decimal, and need no closer look."""
+    if not (cells.is_plain and cells.counts) or context.options.decimal:
+        return False
+    if cells.is_whole:
+        return context.delimiter == ","
+    return any("." in cell and not AMBIGUOUS_POINT.fullmatch(cell) for cell in cells.counts)
 
 
 def not_a(kind: Kind, cell: str, wanted: Reading | Kind | None) -> str:

@@ -7,9 +7,9 @@ from decimal import Decimal
 
 import polars as pl
 
-from fitline.tables.cells import EXAMPLES, Misfit, distinct, is_missing, translated
+from fitline.tables.cells import EXAMPLES, MANY, Misfit, distinct, is_missing, translated
 from fitline.tables.dates import date_text, spelled_date, to_dates
-from fitline.tables.numbers import ZERO_LED, spelled_number
+from fitline.tables.numbers import ZERO_LED, is_plain, spelled_number
 from fitline.tables.table import Reading
 from fitline.tables.truths import truth_of
 
@@ -18,7 +18,6 @@ _WHOLE_WITH_POINT = re.compile(r"-?[0-9]+\.0+")
 # All that `level_of` may change in a column of words, apart from accents written separately.
 _UNTIDY = r"(?i)^[\s\x1c-\x1f]|[\s\x1c-\x1f]$|^$|[\xa0０-９ａ-ｚ]|\.0+$|^(true|false)$"
 _UNUSUAL = r"[^!-~]|^$|\.0|[eE]$"  # a quicker test, which passes all of those
-_MANY = 2_000
 
 
 def level_of(cell: str, reading: Reading) -> str | None:
@@ -64,17 +63,17 @@ def to_levels(cells: pl.Series, reading: Reading) -> pl.Series:
     changed = {cell: level for cell, level in levels.items() if level != cell}
     if not changed:
         return cells
-    if len(cells) < _MANY:
+    if len(cells) < MANY:
         return translated(cells, levels, pl.String())
     return cells.replace(changed)
 
 
 def _worth_a_look(cells: pl.Series, reading: Reading) -> list[str]:
     """The distinct cells; but of very many, such as identifiers, only those that may change."""
-    if len(cells) < _MANY:
+    if len(cells) < MANY:
         return distinct(cells)
     unique = cells.unique().drop_nulls()
-    if len(unique) < _MANY or reading.truths:
+    if len(unique) < MANY or reading.truths:
         return unique.to_list()
     if reading.numeric:
         width = f"{{{reading.code_width}}}" if reading.code_width else "+"
@@ -115,7 +114,7 @@ def _fits_numeric(text: str, reading: Reading) -> bool:
 
 def is_value(cell: str) -> bool:
     """Whether the cell looks like a number or a date."""
-    return bool(spelled_number(cell) or spelled_date(cell.strip()))
+    return bool(is_plain(cell) or spelled_number(cell) or spelled_date(cell.strip()))
 
 
 def _check_words(written: list[str]) -> None:

@@ -63,6 +63,7 @@ _IS_GROUPED = {
     for mark, pattern in _GROUPED.items()
 }
 _UNMARK = {mark: str.maketrans(mark, ".", others) for mark, others in _THOUSANDS.items()}
+is_plain = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?").fullmatch
 ZERO_LED = re.compile(r"0[0-9]+")
 _SPELLINGS_TRIED = 4
 
