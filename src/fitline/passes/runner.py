@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import chain, islice
@@ -37,16 +37,37 @@ class Threads:
             yield from map(function, chain(first, remaining))
             return
         pending: deque[Future[R]] = deque()
-        with single_threaded_blas(), ThreadPoolExecutor(count, "fitline") as pool:
+        with single_threaded_blas(), _borrowed_pool(count) as pool:
             try:
                 for item in chain(first, remaining):
                     pending.append(pool.submit(function, item))
                     if len(pending) >= 2 * count:
-                        yield pending.popleft().result()
+                        yield _first_result(pending)
                 while pending:
-                    yield pending.popleft().result()
+                    yield _first_result(pending)
             finally:
-                pool.shutdown(cancel_futures=True)
+                wait([future for future in pending if not future.cancel()])
+
+
+def _first_result(pending: deque[Future[R]]) -> R:
+    pending[0].result()  # if this is interrupted, the work is still there to be waited for
+    return pending.popleft().result()
+
+
+# Waking a thread is quicker than starting one, which tells in a fit of many short passes.
+_idle_pools: dict[tuple[int, int], ThreadPoolExecutor] = {}
+
+
+@contextmanager
+def _borrowed_pool(count: int) -> Iterator[ThreadPoolExecutor]:
+    """No other pass has it meanwhile, so passes that nest or overlap never wait for each other."""
+    key = (os.getpid(), count)  # a forked process inherits pools, but not their threads
+    pool = _idle_pools.pop(key, None) or ThreadPoolExecutor(count, "fitline")
+    try:
+        yield pool
+    finally:
+        if _idle_pools.setdefault(key, pool) is not pool:
+            pool.shutdown()
 
 
 def thread_count() -> int:

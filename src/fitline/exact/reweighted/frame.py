@@ -16,6 +16,10 @@ from fitline.exact.moments import Basis, Moments
 _FAR_MEAN = 300.0
 # Past this variance inflation, the numbers are made orthogonal as each pass reads them.
 _MOST_INFLATION = 1e5
+# Up to this many multiplications, OpenBLAS multiplies matrices without first copying them.
+_SMALL_PRODUCT = 1_000_000
+_STRIP_CELLS = 80_000  # a strip stays in the second-level cache
+_LONG_ROW = 20  # shorter ones make NumPy's inner loops too short
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,9 @@ class Frame:
         return self._combine(weights, block)
 
     def _combine(self, weights: Floats, block: Block) -> Floats:
-        total = weights[self.layout.number_span].T @ block.numbers.T
+        total, slopes = np.empty((weights.shape[1], len(block))), weights[self.layout.number_span].T
+        for strip in _strips(block, len(total)):
+            np.matmul(slopes, block.numbers[strip].T, out=total[:, strip])
         total += weights[0][:, None]
         for category, span in enumerate(self.layout.level_spans):
             total += weights[span].T.take(block.codes[:, category], axis=1)
@@ -71,13 +77,33 @@ class Frame:
         sums[:, 0] = values.sum(axis=1)
         # Only `dot` lets other threads run while it works, but it would copy a strided matrix.
         product = np.dot if block.numbers.flags.forc else np.matmul
-        sums[:, self.layout.number_span] = product(values, block.numbers)
+        sums[:, self.layout.number_span] = sum(
+            product(values[:, strip], block.numbers[strip]) for strip in _strips(block, len(values))
+        )
         sums[:, self.layout.number_span] -= sums[:, :1] * self.basis.centre[:-1]
         for category, span in enumerate(self.layout.level_spans):
             codes = np.ascontiguousarray(block.codes[:, category])
             for total, row in zip(sums, values, strict=True):
                 total[span] = np.bincount(codes, row, span.stop - span.start)
         return sums.T
+
+    def cross_products(self, weights: Floats, block: Block) -> Floats:
+        """Of the constant and the numbers. Moments would take a sweep or two more to say it."""
+        (rows, width), centre, roots = block.numbers.shape, self.basis.centre[:-1], np.sqrt(weights)
+        height = min(max(_STRIP_CELLS // (width + 1), 8 * width), rows)
+        by_rows = width >= _LONG_ROW and block.numbers.strides[1] == 8
+        buffer = np.empty((height, width), order="C" if by_rows else "F").T
+        cross, is_centred = np.zeros((1 + width, 1 + width)), not centre.any()
+        for start in range(0, rows, height):
+            numbers, root = block.numbers[start : start + height].T, roots[start : start + height]
+            scaled = buffer[:, : len(root)]
+            if not is_centred:
+                numbers = np.subtract(numbers, centre[:, None], out=scaled)
+            np.multiply(numbers, root, out=scaled)
+            cross[1:, 1:] += np.dot(scaled, scaled.T)
+            cross[0, 1:] += np.dot(scaled, root)
+        cross[0, 0], cross[1:, 0] = weights.sum(), cross[0, 1:]
+        return cross
 
     def weights(self, point: Floats) -> Floats:
         """A point as weights on the terms in their own units."""
@@ -98,6 +124,14 @@ class Frame:
             point -= self.mixing[:, kept] @ mixed
             point[1 + kept] = mixed
         return point
+
+
+def _strips(block: Block, outputs: int) -> list[slice]:
+    """Runs of rows whose product with a few outputs is small, where that is worth having."""
+    height = _SMALL_PRODUCT // max(outputs * block.numbers.shape[1], 1)
+    if outputs == 1 or height < 1000:
+        return [slice(None)]
+    return [slice(start, start + height) for start in range(0, max(len(block), 1), height)]
 
 
 def _mixing(fit: LeastSquares, centre: Floats) -> Floats:

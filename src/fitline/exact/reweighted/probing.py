@@ -15,7 +15,7 @@ from fitline.block import Block, Floats, Mask
 from fitline.exact.moments import Moments, moments_of
 from fitline.exact.reweighted.frame import Frame
 from fitline.passes.blocks import add_each
-from fitline.passes.runner import Progress, Threads
+from fitline.passes.runner import Progress, Threads, single_threaded_blas
 
 T = TypeVar("T")
 
@@ -40,7 +40,8 @@ class HeldRows:
 
     def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T], label: str) -> T:
         self.progress(label, None)
-        return reduce(merge, Threads().map(function, self.blocks))
+        with single_threaded_blas():  # for one block too: once woken, its threads spin on a core
+            return reduce(merge, Threads().map(function, self.blocks))
 
 
 class Loss(Protocol):
@@ -77,6 +78,13 @@ class Curvature:
     def of(each: Iterable[Moments]) -> "Curvature":
         cross, sums = zip(*((m.cross[0, :-1, :-1], m.sums[0, :, :-1]) for m in each), strict=True)
         return Curvature(np.array(cross), np.array(sums))
+
+    @staticmethod
+    def of_tile(frame: Frame, tile: Block, weights: Iterable[Floats]) -> "Curvature":
+        if frame.layout.levels:
+            return Curvature.of(moments_of(replace(tile, weights=w), frame.basis) for w in weights)
+        cross = np.array([frame.cross_products(w, tile) for w in weights])
+        return Curvature(cross, cross[:, :0])
 
     @staticmethod
     def even(frame: Frame, moments: Moments, factors: Floats | float) -> "Curvature | None":
@@ -133,7 +141,8 @@ def run(rows: Rows, frame: Frame, searches: Sequence[Search[T]], label: str) -> 
         if not probes:
             return [results[index] for index in range(len(searches))]
         work = partial(_measure_block, frame, list(probes.values()))
-        measurements = dict(zip(probes, rows.fold(work, add_each, label), strict=True))
+        measured: list[Measurement] = rows.fold(work, add_each, label)
+        measurements = dict(zip(probes, measured, strict=True))
 
 
 def tiles(frame: Frame, block: Block, outputs: int) -> Iterator[Block]:
@@ -186,7 +195,7 @@ def _by_row(frame: Frame, probe: Probe, outputs: Floats, tile: Block) -> Measure
     curvature = None
     if probe.is_curved:
         each = (c if weights is None else c * weights for c in probe.loss.curvatures(outputs, tile))
-        curvature = Curvature.of(moments_of(replace(tile, weights=c), frame.basis) for c in each)
+        curvature = Curvature.of_tile(frame, tile, each)
     loss, bend = _total(losses, weights), 0.0 if bends is None else _total(bends, weights)
     tally = probe.loss.tally(outputs, tile, members)
     return Measurement(loss, held_loss, bend, slopes, curvature, tally)
