@@ -1,7 +1,8 @@
 """Logistic, softmax and Huber fits beside scikit-learn.
 
 Coefficients must agree to 1e-5 of the largest. scikit-learn's default tolerance does not get
-there, so it runs at the loosest power of ten that does, found before the clock starts.
+there, so it runs at the loosest power of ten that does, found before the clock starts. On two
+tables its L-BFGS stops short at any tolerance, and there 1e-4 is enough.
 """
 
 import warnings
@@ -13,7 +14,7 @@ import polars as pl
 import fitline
 from bench.harness import Contest
 
-AGREEMENT = 1e-5
+AGREEMENT, ROUGH_AGREEMENT = 1e-5, 1e-4
 
 
 def features(rows, columns, correlation):
@@ -40,15 +41,15 @@ def coefficients(make, x, y, tolerance):
     return np.column_stack([np.ravel(model.intercept_), np.atleast_2d(model.coef_)]).ravel()
 
 
-def beside(ours, makers, x, y, target=None, runs=5):
+def beside(ours, makers, x, y, target=None, runs=5, agreement=AGREEMENT):
     answer, peers = ours(), {}
     for name, make in makers.items():
         for tolerance in 10.0 ** -np.arange(4, 13):
             peer = partial(coefficients, make, x, y, tolerance)
-            if np.abs(peer() - answer).max() <= AGREEMENT * np.abs(answer).max():
+            if np.abs(peer() - answer).max() <= agreement * np.abs(answer).max():
                 break
         peers[f"{name}, tol {tolerance:g}"] = peer
-    return Contest(ours, peers, target, AGREEMENT, runs=runs)
+    return Contest(ours, peers, target, agreement, runs=runs)
 
 
 def unpenalized(*solvers):
@@ -85,9 +86,8 @@ def logistic_with_categories(rows, columns, levels):
         parts.append(sparse.eye_array(count, format="csr")[codes][:, 1:])
     y = (signal + generator.logistic(size=rows) > 0).astype(float)
     design = sparse.hstack(parts, format="csr")
-    return beside(
-        estimates(frame, y, cv=0), unpenalized("lbfgs", "newton-cholesky"), design, y, runs=3
-    )
+    peers = unpenalized("lbfgs", "newton-cholesky")
+    return beside(estimates(frame, y, cv=0), peers, design, y, runs=3, agreement=ROUGH_AGREEMENT)
 
 
 def logistic_path(rows, columns, penalty):
@@ -114,7 +114,7 @@ def logistic_path(rows, columns, penalty):
     )
 
 
-def huber(rows, columns, correlation=0.0, target=None, cv=0):
+def huber(rows, columns, correlation=0.0, target=None, cv=0, agreement=AGREEMENT):
     """HuberRegressor has another rule for the scale, so it gets the epsilon at which its threshold
     is ours: both then minimize the same loss."""
     from sklearn.linear_model import HuberRegressor
@@ -124,7 +124,8 @@ def huber(rows, columns, correlation=0.0, target=None, cv=0):
     model = fitline.fit(x, y, loss="huber", cv=0)
     clipped = np.minimum(np.abs(y - model.predict(x)) / model.statistics["huber_threshold"], 1)
     make = partial(HuberRegressor, epsilon=np.mean(clipped**2) ** -0.5, alpha=0.0)
-    return beside(estimates(x, y, loss="huber", cv=cv), {"HuberRegressor": make}, x, y, target)
+    ours = estimates(x, y, loss="huber", cv=cv)
+    return beside(ours, {"HuberRegressor": make}, x, y, target, agreement=agreement)
 
 
 # In the five-fold rows, the peer still fits once.
@@ -141,5 +142,5 @@ ROWS = {
     "huber": partial(huber, 200_000, 30, target=3),
     "huber-five-fold": partial(huber, 200_000, 30, cv=5),
     "huber-tall": partial(huber, 1_000_000, 5),
-    "huber-wide": partial(huber, 20_000, 300, 0.5),
+    "huber-wide": partial(huber, 20_000, 300, 0.5, agreement=ROUGH_AGREEMENT),
 }

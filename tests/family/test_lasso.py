@@ -63,6 +63,15 @@ def test_cross_validation_equals_refitting_each_fold(columns, penalty):
     assert_array_equal(figures(model) == 0, expected == 0)
 
 
+@pytest.mark.parametrize(("noise", "strengths"), [(3, 66), (1e-4, 100)])
+def test_a_short_table_tries_the_weakest_strengths_only_if_they_may_win(noise, strengths):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 150))
+    model = fitline.fit(x, x[:, :3] @ [3, -2, 1] + noise * rng.normal(size=60), penalty="lasso")
+    assert len(model.result.path.alphas) == strengths
+    assert (model.result.method.alpha == model.result.path.alphas[-1]) == (noise < 1)
+
+
 def awkward_columns(kind, rng, rows, columns):
     x = rng.normal(size=(rows, columns))
     if kind == "alike":

@@ -114,8 +114,8 @@ class Blueprint(Struct, frozen=True, dict=True, eq=False):
     @cached_property
     def features(self) -> tuple[str, ...]:
         """The columns that a prediction needs, in the table's order."""
-        used = {name for term in self.numbers for name in columns_of(term.expression)}
-        used.update(self.coded)
+        computed = (name for term in self.numbers for name in columns_of(term.expression))
+        used = {*(self.plain_columns or computed), *self.coded}
         return tuple(name for name in self.readings if name in used)
 
     @property

@@ -29,14 +29,15 @@ _SUBTOTAL = (
 def choose_features(plan: Plan, readings: Readings, survey: Survey) -> tuple[list[str], list[Note]]:
     """Leave out empty columns, row counters and identifiers."""
     _refuse_subtotals(plan, survey)
-    empty = [name for name in plan.features if survey.blanks[name] == survey.used]
+    blank = {name for name, count in survey.blanks.items() if count == survey.used}
+    empty = [name for name in plan.features if name in blank]
     for name in empty:
         if name in plan.named or len(empty) == len(plan.features):
             raise FitlineError(f"Column {quoted(name)} has no values. Fill it, or leave it out.")
     notes = [
         Note("empty", name, f"{quoted(name)} has no values, so it is left out.") for name in empty
     ]
-    filled = [name for name in plan.features if name not in empty]
+    filled = [name for name in plan.features if name not in blank]
     useless = {
         name: reason
         for name in filled

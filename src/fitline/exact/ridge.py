@@ -40,7 +40,8 @@ class Standardized:
         intercept = moments.basis.layout.intercept
         rows = moments.centred() if intercept else moments.factor / moments.weight**0.5
         wanted = rows.take(np.append(self.columns, -1), axis=1)
-        return np.asarray(wanted / np.append(self.scales, 1))
+        wanted /= np.append(self.scales, 1)
+        return wanted
 
     @cached_property
     def gram(self) -> Floats:
@@ -83,15 +84,16 @@ def ridge_path(moments: Moments, alphas: Floats) -> Linear:
         return _absorbing_path(problem, alphas)
     if problem.factor is not None:  # the same fit, from the products of rows instead of columns
         rows, target = problem.factor[:, :-1], problem.factor[:, -1]
-        values, vectors = spectrum(rows @ rows.T, moments.rows)
-        shares = vectors @ ((target @ vectors)[:, None] / (values[:, None] + alphas))
-        return problem.linear(rows.T @ shares)
+        return problem.linear(rows.T @ _solutions(rows @ rows.T, target, alphas, moments.rows))
+    return problem.linear(_solutions(problem.gram, problem.pull, alphas, moments.rows))
+
+
+def _solutions(gram: Floats, pull: Floats, alphas: Floats, rows: int) -> Floats:
+    """A column for each strength that is added to the diagonal."""
     if len(alphas) == 1 and alphas[0] >= RIDGE_ALPHAS[-1]:  # strong enough to hide rounding
-        matrix = problem.gram + alphas[0] * np.eye(len(problem.gram))
-        return problem.linear(np.linalg.solve(matrix, problem.pull[:, None]))
-    values, vectors = spectrum(problem.gram, moments.rows)
-    along = vectors.T @ problem.pull
-    return problem.linear(vectors @ (along[:, None] / (values[:, None] + alphas)))
+        return np.asarray(np.linalg.solve(gram + alphas[0] * np.eye(len(gram)), pull[:, None]))
+    values, vectors = spectrum(gram, rows)
+    return np.asarray(vectors @ ((pull @ vectors)[:, None] / (values[:, None] + alphas)))
 
 
 def spectrum(gram: Floats, rows: int) -> tuple[Floats, Floats]:

@@ -26,16 +26,18 @@ class ShortMoments(Moments):
         block: Block, basis: Basis, extent: Extent, only: Integers | None = None
     ) -> "ShortMoments":
         block = block if only is None else block.take(only)
-        factor = np.zeros((len(block), len(basis.shift)))
+        factor, numbers = np.zeros((len(block), len(basis.shift))), basis.layout.number_span
         with np.errstate(all="ignore"):  # NaN and infinity are looked for in the extent
-            shifted = np.column_stack([block.numbers, block.target]) - basis.centre
-        extent.include(shifted.min(axis=0, initial=np.inf), shifted.max(axis=0, initial=-np.inf))
-        factor[:, 0], factor[:, -1] = 1, shifted[:, -1]
-        factor[:, basis.layout.number_span] = shifted[:, :-1]
+            np.subtract(block.numbers, basis.centre[:-1], out=factor[:, numbers])
+            factor[:, 0], factor[:, -1] = 1, block.target - basis.centre[-1]
+        low, high = factor.min(axis=0, initial=np.inf), factor.max(axis=0, initial=-np.inf)
+        extent.include(np.append(low[numbers], low[-1]), np.append(high[numbers], high[-1]))
         for codes, span in zip(block.codes.T, basis.layout.level_spans, strict=True):
             factor[np.arange(len(block)), span.start + codes] = 1
-        weights = np.ones(len(block)) if block.weights is None else block.weights
-        return ShortMoments(basis, factor * np.sqrt(weights)[:, None], float(np.log(weights).sum()))
+        if block.weights is None:
+            return ShortMoments(basis, factor, 0.0)
+        factor *= np.sqrt(block.weights)[:, None]
+        return ShortMoments(basis, factor, float(np.log(block.weights).sum()))
 
     def __add__(self, other: Moments) -> Moments:
         if not isinstance(other, ShortMoments):
@@ -64,8 +66,10 @@ class ShortMoments(Moments):
 
     def centred(self) -> Floats:
         """Rows whose cross-products are the covariance."""
-        offsets = self.totals[0] / self.weight
-        return np.asarray((self.factor - np.outer(self.factor[:, 0], offsets)) / self.weight**0.5)
+        rows = np.outer(self.factor[:, 0], self.totals[0] / -self.weight)
+        rows += self.factor
+        rows /= self.weight**0.5
+        return rows
 
     def has_independent_rows(self) -> bool:
         """Whether that is beyond doubt, so that least squares would fit every row exactly."""

@@ -28,7 +28,22 @@ _UNCONVERGED = Note(
 
 
 def fit_penalized(study: Study) -> Estimate:
-    model, alphas = study.options.model, _strengths(study)
+    alphas = _strengths(study)
+    if len(alphas) > 1 and study.options.model.l1_share and _has_more_terms_than_rows(study):
+        # There the weakest third of the path takes most of the time, and seldom wins.
+        estimate = _best_of(study, alphas[: 2 * len(alphas) // 3])
+        assert estimate.path is not None
+        if estimate.path.losses.argmin() < len(alphas) // 2:
+            return estimate
+    return _best_of(study, alphas)
+
+
+def _has_more_terms_than_rows(study: Study) -> bool:
+    return study.blueprint.layout.size > study.train.rows
+
+
+def _best_of(study: Study, alphas: Floats) -> Estimate:
+    model = study.options.model
     folds = study.split.scored_folds if model.alpha else study.split.folds
     trainings = [study.split.train, *(fold.train for fold in folds)]
     (whole, *paths), converged = _solve_all(study, alphas, trainings)

@@ -33,8 +33,12 @@ class Threads:
         remaining = iter(items)
         first = list(islice(remaining, 2))
         count = thread_count()
-        if len(first) < 2 or count == 1:
-            yield from map(function, chain(first, remaining))
+        if len(first) < 2:
+            yield from map(function, first)
+            return
+        if count == 1:
+            with single_threaded_blas():
+                yield from map(function, chain(first, remaining))
             return
         pending: deque[Future[R]] = deque()
         with single_threaded_blas(), _borrowed_pool(count) as pool:

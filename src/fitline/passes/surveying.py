@@ -16,6 +16,7 @@ from fitline.passes.spool import Keeper, Source
 from fitline.tables import Readings, Table
 
 _FIRST_ROWS = 256
+_SHORT_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,9 @@ def _doubtful_columns(first: Source, readings: Readings, rule: RowRule) -> Readi
     if not names:
         return readings
     batch = first.read({name: readings[name] for name in names})
-    # One at a time each column is a view, where all together would be a copy of the whole piece.
-    head = np.hstack([batch.numbers([name])[:_FIRST_ROWS] for name in names])
+    # One at a time each column is a view, where all together would be a copy of a long piece.
+    groups = [[name] for name in names] if len(batch) > _SHORT_ROWS else [names]
+    head = np.hstack([batch.numbers(group)[:_FIRST_ROWS] for group in groups])
     if not len(head) or not np.isfinite(head).all():
         return readings
     doubtful = {*readings.keys() - set(names), *rising_columns(names, head), *rule.required}
