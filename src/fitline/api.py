@@ -15,10 +15,10 @@ from fitline.block import Floats
 from fitline.errors import FitlineError, listed
 from fitline.files import PathLike
 from fitline.fitting.assembly import Fitted
-from fitline.fitting.engine import Watcher
 from fitline.fitting.options import parse_options, read_options
 from fitline.fitting.pipeline import fit_table
 from fitline.fitting.rules import check_rules
+from fitline.fitting.study import Watcher
 from fitline.notes import Note
 from fitline.passes.runner import Progress, no_progress
 from fitline.passes.scheduling import open_runner

@@ -15,7 +15,7 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 
 import fitline
 from fitline.descent.automatic import preparing, schedule, settings, shelf
-from fitline.fitting.engine import Watcher
+from fitline.fitting.study import Watcher
 
 OPTIMIZERS = ["sgd", "adam", "rmsprop"]
 RNG = np.random.default_rng(0)

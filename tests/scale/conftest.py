@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from fitline.exact import gathering
-from fitline.fitting import reweighting
+from fitline.fitting.estimators import reweighting
 from fitline.passes import spool
-from fitline.tables import delimited
+from fitline.tables.formats import delimited
 
 ROWS = 12_000
 

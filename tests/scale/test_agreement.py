@@ -9,8 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fitline
-from fitline.fitting import reweighting
-from fitline.fitting.engine import Watcher
+from fitline.fitting.estimators import reweighting
+from fitline.fitting.study import Watcher
 
 FEATURES = ["a", "b", "c", "shop", "day"]
 MODELS = {

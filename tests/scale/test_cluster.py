@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster
 
 import fitline
 from fitline import FitlineError
-from fitline.fitting.engine import Watcher
+from fitline.fitting.study import Watcher
 from fitline.passes.cluster import connecting, dispatch
 from fitline.passes.scheduling import open_runner
 
@@ -60,7 +60,7 @@ def test_text_is_parsed_once(files, client, tmp_path):
     log = tmp_path / "parsed"
 
     def spy(is_on):
-        from fitline.tables.text_pieces import TextPiece
+        from fitline.tables.formats.text_pieces import TextPiece
 
         if not is_on:
             TextPiece.read = TextPiece.read.original

@@ -15,12 +15,12 @@ import pytest
 
 import fitline
 from fitline.passes import spool
-from fitline.tables.text_pieces import TextPiece
+from fitline.tables.formats.text_pieces import TextPiece
 
 # It has no guard on __main__, which Dask's own local workers would need.
 STALLING_FIT = """
 import signal, sys, time, fitline
-from fitline.fitting.engine import Watcher
+from fitline.fitting.study import Watcher
 from fitline.passes import spool
 
 def progress(label, done):

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from fitline.tables import ReadOptions, Table, delimited, open_table, settling
+from fitline.tables import ReadOptions, Table, open_table, settling
+from fitline.tables.formats import delimited
 
 
 @dataclass

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from fitline.errors import FitlineError
-from fitline.tables.cells import Disagreement
+from fitline.tables.meaning.cells import Disagreement
 
 pytestmark = pytest.mark.usefixtures("small_pieces")
 EARLY = 500

@@ -4,8 +4,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from fitline.tables import Reading, open_table
-from fitline.tables.parquet import ParquetFile
-from fitline.tables.row_groups import group_height
+from fitline.tables.formats.parquet import ParquetFile
+from fitline.tables.formats.row_groups import group_height
 
 FRAME = pl.DataFrame({"x": np.arange(700_000.0), "g": "a"})
 

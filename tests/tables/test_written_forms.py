@@ -6,7 +6,8 @@ import pytest
 import xlsxwriter
 
 from fitline.errors import FitlineError
-from fitline.tables import ReadOptions, match_column, open_table, records, typed_in
+from fitline.tables import ReadOptions, match_column, open_table, typed_in
+from fitline.tables.formats import records
 
 both_paths = pytest.mark.parametrize("times", [1, 700])
 

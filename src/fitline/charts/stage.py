@@ -19,7 +19,7 @@ from fitline.charts.surface import Surface, surface_of
 from fitline.design.blueprint import Blueprint
 from fitline.design.terms import Column, NumberTerm, Target
 from fitline.fitting.assembly import chart_rows
-from fitline.fitting.engine import Study
+from fitline.fitting.study import Study
 from fitline.linear import Linear
 from fitline.results.result import Predictor
 from fitline.tables import Reading

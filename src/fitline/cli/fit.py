@@ -50,7 +50,7 @@ def fit(
 @contextmanager
 def _fitting(data: str, target: str | None, options: Mapping[str, Any]) -> Iterator["Model"]:
     from fitline import api
-    from fitline.fitting.engine import Watcher
+    from fitline.fitting.study import Watcher
 
     with progress_bar() as progress:
         model = api.fit(data, target, watcher=Watcher(progress), **options)

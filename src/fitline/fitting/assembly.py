@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import structs
 
 from fitline.block import Block
-from fitline.fitting.engine import Estimate, Study
 from fitline.fitting.new_levels import ready_for_new_levels, with_training_counts
 from fitline.fitting.splitting import describe
+from fitline.fitting.study import Estimate, Study
 from fitline.fitting.validation import Outcomes, sample_outcomes, score
 from fitline.linear import Linear
 from fitline.notes import Note

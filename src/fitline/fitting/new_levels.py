@@ -13,7 +13,7 @@ from msgspec import structs
 from fitline.block import Floats, Layout
 from fitline.design.blueprint import Blueprint
 from fitline.design.terms import CategoryTerm, Expression, Level, factors_of
-from fitline.fitting.engine import Estimate, Study
+from fitline.fitting.study import Estimate, Study
 from fitline.linear import Linear
 from fitline.results.result import Predictor
 

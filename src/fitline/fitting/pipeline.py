@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fitline.fitting.assembly import Fitted, assemble
-from fitline.fitting.engine import Estimate, Study, Watcher
+from fitline.fitting.estimators.squared import fit_squared
 from fitline.fitting.options import Options
 from fitline.fitting.preparation import prepare
-from fitline.fitting.squared import fit_squared
+from fitline.fitting.study import Estimate, Study, Watcher
 from fitline.passes.scheduling import open_workplace
 from fitline.passes.surveying import Surveyor
 from fitline.tables import Table
@@ -37,19 +37,19 @@ def fit_study(study: Study) -> Fitted:
 def _estimate(study: Study) -> Estimate:
     """Each engine is imported only when it is needed, since some load a compiler."""
     if study.options.descent:
-        from fitline.fitting.descent import fit_descent
+        from fitline.fitting.estimators.descent import fit_descent
 
         return fit_descent(study)
     if study.options.model.loss == "cross-entropy":
-        from fitline.fitting.classes import fit_classes
+        from fitline.fitting.estimators.classes import fit_classes
 
         return fit_classes(study)
     if study.options.model.loss == "huber":
-        from fitline.fitting.huber import fit_huber
+        from fitline.fitting.estimators.huber import fit_huber
 
         return fit_huber(study)
     if study.options.model.loss == "mae":
-        from fitline.fitting.median import fit_median
+        from fitline.fitting.estimators.median import fit_median
 
         return fit_median(study)
     return fit_squared(study)

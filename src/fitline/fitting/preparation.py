@@ -17,11 +17,11 @@ from fitline.design.terms import Column, NumberTerm, Target
 from fitline.errors import FitlineError, counted, quoted
 from fitline.exact.gathering import Gathered, gather
 from fitline.exact.moments import Basis, total
-from fitline.fitting.engine import Study, Watcher
 from fitline.fitting.fills import crossed_means, learn_fills
 from fitline.fitting.options import Options
 from fitline.fitting.rules import check_rules
 from fitline.fitting.splitting import check_groups, choose_split
+from fitline.fitting.study import Study, Watcher
 from fitline.notes import Note
 from fitline.passes.blocks import Passes, Recipe
 from fitline.passes.surveying import Surveyed, Surveyor

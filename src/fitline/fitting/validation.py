@@ -8,7 +8,7 @@ import numpy as np
 from fitline.block import Block, Floats, Mask
 from fitline.design.terms import Target
 from fitline.exact.moments import Moments
-from fitline.fitting.engine import Estimate, Study
+from fitline.fitting.study import Estimate, Study
 from fitline.linear import Linear
 from fitline.passes.blocks import add_each
 from fitline.passes.split import Trial

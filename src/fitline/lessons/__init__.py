@@ -57,7 +57,11 @@ class Lesson:
     log_every: int
     features: tuple[str, ...] = ("x",)
     target: str = "y"
-    loss_name: str = "MSE"
+    halves_loss: bool = False
+
+    @property
+    def loss_name(self) -> str:
+        return "half MSE" if self.halves_loss else "MSE"
 
     @property
     def title(self) -> str:
@@ -117,7 +121,7 @@ LESSONS = {
             "SGD at 0.015, shuffled batches of 10",
             log_every=1,
             features=("x1", "x2"),
-            loss_name="half MSE",
+            halves_loss=True,
         ),
         Lesson(
             "house-prices",

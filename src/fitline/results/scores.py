@@ -7,7 +7,9 @@ import numpy as np
 from fitline import losses
 from fitline.block import Floats
 from fitline.design.terms import Target
-from fitline.results.result import Scores, defined
+from fitline.results.result import Result, Scores, defined
+
+_SCORE_OF_LOSS = {"mae": "mae", "cross-entropy": "log_loss"}
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,14 @@ def tally(target: Target, outputs: Floats, actual: Floats, weights: Floats | Non
     with np.errstate(over="ignore"):
         parts = (actual - mean) ** 2, losses.squared(residuals), losses.absolute(residuals)
     return ErrorTally(weight, mean, *(float(weights @ part) for part in parts))
+
+
+def training_loss(result: Result) -> float | None:
+    """The mean loss of the training rows. The scores hold none for Huber's loss."""
+    scores, loss = result.scores["train"] or {}, result.method.loss
+    if loss == "mse":
+        return None if scores.get("rmse") is None else float(scores["rmse"] ** 2)
+    return scores.get(_SCORE_OF_LOSS.get(loss, ""))
 
 
 def likeliest(outputs: Floats) -> np.ndarray[tuple[int], np.dtype[np.intp]]:

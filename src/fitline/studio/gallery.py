@@ -8,8 +8,8 @@ from fitline.charts.chart import Chart
 from fitline.charts.stage import Stage
 from fitline.charts.subject import Subject
 from fitline.fitting.assembly import Fitted
-from fitline.fitting.engine import Study, Watcher
 from fitline.fitting.pipeline import studying
+from fitline.fitting.study import Study, Watcher
 from fitline.results.diagnostics import importance
 from fitline.studio.settings import Form, from_form
 from fitline.studio.sources import Source

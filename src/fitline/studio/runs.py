@@ -16,8 +16,8 @@ from fitline.charts.stage import Stage
 from fitline.descent.progress import DivergedError
 from fitline.errors import FitlineError
 from fitline.fitting.assembly import Fitted, assemble
-from fitline.fitting.engine import Estimate, Study, Watcher
 from fitline.fitting.pipeline import fit_study, studying
+from fitline.fitting.study import Estimate, Study, Watcher
 from fitline.linear import Linear
 from fitline.results.result import Method, Predictor
 from fitline.studio.gallery import stage_of
@@ -28,7 +28,7 @@ from fitline.studio.sources import Source
 
 if TYPE_CHECKING:
     from fitline import lessons
-    from fitline.fitting.descent import Live
+    from fitline.fitting.estimators.descent import Live
 
 _MOST_PATH_TERMS = 200
 _ids = count(1)
@@ -192,7 +192,7 @@ class LessonRun(Run):
     def _fit_study(self, study: Study) -> Fitted:
         lesson, history = self.lesson, []
         # Every run is drawn in MSE, so that they can be compared.
-        unit = 2 if lesson.loss_name == "half MSE" else 1
+        unit = 2 if lesson.halves_loss else 1
 
         def on_epoch(point: "lessons.Point") -> None:
             assert point.loss is not None

@@ -13,21 +13,11 @@ from fitline.charts.marks import Datasets
 from fitline.charts.network import network_chart, network_rows
 from fitline.charts.stage import Stage
 from fitline.linear import Linear
-from fitline.results.result import Result
+from fitline.results.scores import training_loss
 from fitline.results.wording import figure
 from fitline.studio.record import Moment
 from fitline.studio.runs import Run
 from fitline.studio.workspace import Workspace
-
-_SCORE_OF_LOSS = {"mae": "mae", "cross-entropy": "log_loss"}
-
-
-def training_loss(result: Result) -> float | None:
-    """In the units of the loss chart. The scores hold none for Huber's loss."""
-    scores, loss = result.scores["train"] or {}, result.method.loss
-    if loss == "mse":
-        return None if scores.get("rmse") is None else float(scores["rmse"] ** 2)
-    return scores.get(_SCORE_OF_LOSS.get(loss, ""))
 
 
 def scene_key(workspace: Workspace) -> str | None:

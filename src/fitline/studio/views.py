@@ -8,11 +8,12 @@ from fitline.charts.theme import PALETTES
 from fitline.errors import FitlineError, counted
 from fitline.lessons import LESSONS
 from fitline.results import wording
+from fitline.results.scores import training_loss
 from fitline.studio import limits
 from fitline.studio.form import FIELDS
 from fitline.studio.pace import SPEEDS
 from fitline.studio.runs import Run
-from fitline.studio.scene import Scene, compared, scene_key, training_loss
+from fitline.studio.scene import Scene, compared, scene_key
 from fitline.studio.settings import Form
 from fitline.studio.sources import Source
 from fitline.studio.uploads import TOO_LARGE

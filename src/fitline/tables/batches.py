@@ -9,12 +9,12 @@ import polars as pl
 from fitline import limits
 from fitline.block import Floats
 from fitline.errors import FitlineError, quoted
-from fitline.tables.cells import FEW, Disagreement, Misfit
-from fitline.tables.dates import as_moments, date_text, to_dates
-from fitline.tables.levels import to_levels
-from fitline.tables.numbers import to_numbers
+from fitline.tables.meaning.cells import FEW, Disagreement, Misfit
+from fitline.tables.meaning.dates import as_moments, date_text, to_dates
+from fitline.tables.meaning.levels import to_levels
+from fitline.tables.meaning.numbers import to_numbers
+from fitline.tables.meaning.truths import TRUE_AND_FALSE
 from fitline.tables.table import Reading, Readings
-from fitline.tables.truths import TRUE_AND_FALSE
 
 NUMBER = Reading("number")
 _BOOLEAN = Reading("category", boolean=True, truths=TRUE_AND_FALSE)

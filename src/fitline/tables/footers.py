@@ -9,9 +9,9 @@ from itertools import islice, starmap
 
 from fitline.errors import FitlineError, quoted
 from fitline.notes import Note
-from fitline.tables.cells import is_missing
-from fitline.tables.levels import is_value
-from fitline.tables.numbers import is_plain, spelled_number
+from fitline.tables.meaning.cells import is_missing
+from fitline.tables.meaning.levels import is_value
+from fitline.tables.meaning.numbers import is_plain, spelled_number
 
 Row = Sequence[str]
 FOOTER_ROWS = 12

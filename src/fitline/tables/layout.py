@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from fitline.errors import FitlineError, counted, quoted
 from fitline.notes import Note
-from fitline.tables.cells import is_missing
 from fitline.tables.footers import Row, filled, is_first_total, number_columns
-from fitline.tables.levels import is_value
+from fitline.tables.meaning.cells import is_missing
+from fitline.tables.meaning.levels import is_value
+from fitline.tables.meaning.numbers import spelled_number
 from fitline.tables.names import check_names, check_width, unused_name
-from fitline.tables.numbers import spelled_number
 
 TITLE_ROWS = 50  # the most that may stand above a header
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fitline.errors import FitlineError, quoted
-from fitline.tables.decoding import checked_encoding
+from fitline.tables.formats.decoding import checked_encoding
 from fitline.tables.table import ReadOptions
 
 _SIGNS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from fitline.errors import FitlineError, quoted, suggestion
-from fitline.tables.delimited import DelimitedTable
-from fitline.tables.folders import FolderTable
+from fitline.tables.formats.delimited import DelimitedTable
+from fitline.tables.formats.folders import FolderTable
+from fitline.tables.formats.parquet import ParquetFile, ParquetTable
+from fitline.tables.formats.text_pieces import unreadable
+from fitline.tables.formats.workbooks import WorkbookTable
 from fitline.tables.options import refuse_options
-from fitline.tables.parquet import ParquetFile, ParquetTable
 from fitline.tables.scratch import Scratch
 from fitline.tables.settling import SettlingTable
 from fitline.tables.table import ReadOptions
-from fitline.tables.text_pieces import unreadable
-from fitline.tables.workbooks import WorkbookTable
 
 _SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls"}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -8,10 +8,10 @@ import polars as pl
 from fitline.errors import FitlineError, quoted
 from fitline.notes import Note
 from fitline.tables.batches import NUMBER, as_text, is_declared_category, stored_reading
-from fitline.tables.cells import Disagreement, distinct
-from fitline.tables.dates import FORMAT_EXAMPLES
-from fitline.tables.evidence import Ambiguous, Context, Evidence, Stray
-from fitline.tables.guessing import guess, not_a
+from fitline.tables.meaning.cells import Disagreement, distinct
+from fitline.tables.meaning.dates import FORMAT_EXAMPLES
+from fitline.tables.meaning.evidence import Ambiguous, Context, Evidence, Stray
+from fitline.tables.meaning.guessing import guess, not_a
 from fitline.tables.remarks import reading_notes
 from fitline.tables.table import Kind, Reading, Readings, ReadOptions, T, Table
 

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from fitline.errors import FitlineError
-from fitline.tables.memory import Columns, MemoryTable, TypedInTable
-from fitline.tables.objects import add_column, columns_of
+from fitline.tables.formats.memory import Columns, MemoryTable, TypedInTable
+from fitline.tables.formats.objects import add_column, columns_of
+from fitline.tables.formats.parquet import ParquetFile, ParquetTable
 from fitline.tables.options import checked_options, refuse_options
-from fitline.tables.parquet import ParquetFile, ParquetTable
 from fitline.tables.paths import open_path
 from fitline.tables.scratch import Scratch
 from fitline.tables.settling import SettlingTable

@@ -8,9 +8,9 @@ from pathlib import Path
 from fitline.errors import FitlineError
 from fitline.passes.blocks import Part
 from fitline.passes.cluster.parking import Parked
-from fitline.tables.folders import ReorderedPiece
-from fitline.tables.parquet import ParquetPiece
-from fitline.tables.text_pieces import TextPiece
+from fitline.tables.formats.folders import ReorderedPiece
+from fitline.tables.formats.parquet import ParquetPiece
+from fitline.tables.formats.text_pieces import TextPiece
 
 _PROBES, _PROBE_BYTES = 8, 4_096
 Counts = tuple[int | None, int]

@@ -1,0 +1,1 @@
+"""What a cell means, and from that how its column is read."""
