@@ -41,7 +41,7 @@ class Standardized:
         rows = moments.centred() if intercept else moments.factor / moments.weight**0.5
         wanted = rows.take(np.append(self.columns, -1), axis=1)
         wanted /= np.append(self.scales, 1)
-        return wanted
+        return np.asarray(wanted)
 
     @cached_property
     def gram(self) -> Floats:
