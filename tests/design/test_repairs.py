@@ -184,7 +184,7 @@ def test_a_constant_target_is_noted(table):
     assert ("constant", "price") in notes(fitline.fit(table.with_columns(price=3.0), "price"))
 
 
-@pytest.mark.parametrize("word", ["Subtotal", "小计", "北区 汇总"])
+@pytest.mark.parametrize("word", ["Subtotal", "小计", "北区 汇总", "北区小计"])
 def test_subtotals_are_never_fitted(table, word):
     is_sum = pl.int_range(pl.len()) % 200 == 50
     marked = table.with_columns(district=pl.when(is_sum).then(pl.lit(word)).otherwise("district"))

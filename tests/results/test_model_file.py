@@ -1,5 +1,6 @@
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -59,6 +60,14 @@ def test_a_bad_file_gets_a_clear_error(saved, damage, words):
     saved.write_text(damage(saved.read_text()))
     with pytest.raises(FitlineError, match=words):
         fitline.load(saved)
+
+
+def test_a_confusion_matrix_must_be_square(tmp_path):
+    tree = json.loads((Path(__file__).parent / "saved/version-1/softmax.json").read_text())
+    tree["model"]["scores"]["held_out"]["confusion"] = 7
+    (tmp_path / "model.json").write_text(json.dumps(tree))
+    with pytest.raises(FitlineError, match="damaged"):
+        fitline.load(tmp_path / "model.json")
 
 
 def damaged(tree, chance):

@@ -22,7 +22,8 @@ IDENTIFIER_ROWS = 20
 _YEARS_FOR_MONTHS = 1.9
 # Not Total by itself, which is also a company and a kind of loss.
 _SUBTOTAL = (
-    r"(?i)^((sub|grand)[ -]?total|zwischensumme|sous-total|[小合总總]\s*[计計]|.* 汇总)[:：]?$"
+    r"(?i)^((sub|grand)[ -]?total|zwischensumme|sous-total|[合总總]\s*[计計]"
+    r"|.*( subtotal|小\s*[计計]| 汇总))[:：]?$"
 )
 
 

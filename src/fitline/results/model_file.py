@@ -131,8 +131,10 @@ def _check_figures(result: Result) -> None:
     _require(result.scores["train"] and result.scores.keys() >= {"held_out", "baseline"}, "scores")
     for scores in filter(None, result.scores.values()):
         for name, value in scores.items():
-            square = name == "confusion" and np.array(value, float).shape == (len(classes),) * 2
-            _require(square or isinstance(value, int | float | None), "scores")
+            if name == "confusion":
+                _require(np.array(value, float).shape == (len(classes),) * 2, "scores")
+            else:
+                _require(isinstance(value, int | float | None), "scores")
     if result.classical:
         _outputs(result.classical.whitener, layout)
         _require(result.classical.df > 0 and result.classical.mean_weight > 0, "intervals")

@@ -1,5 +1,6 @@
 """Finding the table on a page: its header, below any titles."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,13 +8,15 @@ from itertools import pairwise
 
 from fitline.errors import FitlineError, counted, quoted
 from fitline.notes import Note
-from fitline.tables.footers import Row, filled, is_first_total, number_columns
 from fitline.tables.meaning.cells import is_missing
 from fitline.tables.meaning.levels import is_value
 from fitline.tables.meaning.numbers import spelled_number
 from fitline.tables.names import check_names, check_width, unused_name
+from fitline.tables.rows import Row, filled, number_columns
+from fitline.tables.summaries import is_first_total, is_statistic
 
 TITLE_ROWS = 50  # the most that may stand above a header
+_DETAIL = re.compile(r"\w[\w ]*[:：]")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ def find_heading(rows: Sequence[Row], table: str, unit: str) -> Heading:
     if not used:
         raise FitlineError(f"There is nothing in {table}. Give a table with a header and rows.")
     check_width(max(len(rows[position]) for position in used), table)
-    at = _header_position(rows, used)
+    at = _below_details(rows, used, _header_position(rows, used))
     header = [cell.strip() for cell in rows[at]]
     below = [position for position in used if position > at]
     body = [rows[position] for position in below]
@@ -104,6 +107,22 @@ def _header_position(rows: Sequence[Row], used: list[int]) -> int:
     return below if is_header and _is_set_apart(rows, best, below) else best
 
 
+def _below_details(rows: Sequence[Row], used: list[int], at: int) -> int:
+    """A line such as "Unit: 万元, Date: 2024-01" may be as wide as the header under it."""
+    later = [position for position in used if position > at]
+    cells = filled(rows[at])
+    if len(later) < 2 or 2 * sum(bool(_DETAIL.match(cell)) for cell in cells) < len(cells):
+        return at
+    following, body = rows[later[0]], [rows[position] for position in later[1:]]
+    numeric = number_columns(body)
+    is_header = len(filled(following)) >= max(len(cells), len(filled(body[0])))
+    is_header &= not any(is_missing(c) or c[0] in "([" for c in filled(following))
+    is_titled = at > used[0] or "：" in "".join(cells)
+    if is_titled and is_header and numeric and not _holds_values(following, numeric):
+        return _below_details(rows, used, later[0])
+    return at
+
+
 def _is_comment(row: Row) -> bool:
     return row[0].startswith("# ")
 
@@ -133,9 +152,11 @@ def _is_data(header: Row, body: Sequence[Row]) -> bool:
 
 
 def _why_not_data(row: Row, body: Sequence[Row]) -> str | None:
-    """Whether the row under the header holds units, or totals."""
+    """Whether the row under the header holds units, totals or other statistics."""
     if is_first_total(row, body):
         return "total"
+    if len(row) > 1 and any(map(is_value, row)) and is_statistic(row, [], body, is_whole=True):
+        return "statistic"
     if len(row) < 2 or any(map(is_value, row)):
         return None
     numeric = number_columns(body)

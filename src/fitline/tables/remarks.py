@@ -7,13 +7,13 @@ from itertools import chain, islice
 
 from fitline.errors import counted, listed, quoted
 from fitline.notes import Note
-from fitline.tables.footers import is_total_word
 from fitline.tables.meaning.cells import AMBIGUOUS_POINT
 from fitline.tables.meaning.dates import MONTH, SERIAL
 from fitline.tables.meaning.evidence import Context, Evidence
 from fitline.tables.meaning.guessing import is_named_like_date
 from fitline.tables.meaning.levels import level_of
 from fitline.tables.meaning.numbers import MEASURES, spelled_number
+from fitline.tables.summaries import is_total_word
 from fitline.tables.table import Kind, Reading, Readings
 
 _ON_EVERY_ROW = {"decimal", "thousands", "unit", "truths", "date-order", "codes", "mixed"}

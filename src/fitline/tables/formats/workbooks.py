@@ -74,8 +74,9 @@ def _find_table(texts: pl.DataFrame, place: str) -> tuple[Heading, pl.Series, li
     width = len(heading.names)
     is_filled = texts.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
     end = is_filled.arg_true()[-1] + 1
-    last = _rows(texts[heading.first : end].tail(FOOTER_ROWS + 1))
-    footer, notes = find_footer(last, head[heading.first : end], width, place, len(head) >= end)
+    first, is_whole = head[heading.first : end], len(head) >= end
+    last = first if is_whole else _rows(texts[heading.first : end].tail(FOOTER_ROWS + 1))
+    footer, notes = find_footer(last, first, width, place, is_whole)
     body = pl.int_range(heading.first, end - footer if footer else len(texts), eager=True)
     rows = body.filter(is_filled.gather(body)) if width > 1 else body
     return heading, rows, heading.notes + notes + empty_row_notes(len(body) - len(rows), place)
