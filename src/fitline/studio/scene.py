@@ -89,8 +89,11 @@ class Scene:
         curves = []
         for each in compared(self._workspace, run):
             points = (each.record.epochs if self._by == "epoch" else each.record.batches).points()
+            unit = 1
+            if each.error and not points:  # it diverged within the first epoch
+                points, unit = each.record.batches.points(), each.steps_per_epoch
             checked = [point.validation for point in points if point.validation is not None]
-            steps, values = [p.step for p in points], [p.loss for p in points]
+            steps, values = [p.step / unit for p in points], [p.loss for p in points]
             curves.append(learning.Run(each.name, values, checked, steps, each.colour))
         return learning.loss_rows(curves, self._stage.exact_loss, self._log)
 
