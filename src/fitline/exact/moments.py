@@ -13,7 +13,7 @@ from fitline.linear import Linear
 
 # A category with more levels than this is kept as a diagonal, and eliminated when solving.
 DENSE_LEVELS = 500
-_TILE_CELLS = 100_000  # a tile stays in the second-level cache
+_TILE_CELLS = 300_000  # a tile stays in the cache, yet repays the fixed cost of its calls
 _LOOP_CELLS = 2_000
 _TRANSPOSE_BELOW = 20  # narrow rows make NumPy's inner loops too short
 

@@ -1,16 +1,19 @@
 """The one way from a table to a result."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from fitline.fitting.assembly import Fitted, assemble
 from fitline.fitting.estimators.squared import fit_squared
 from fitline.fitting.options import Options
 from fitline.fitting.preparation import prepare
 from fitline.fitting.study import Estimate, Study, Watcher
+from fitline.passes.runner import single_threaded_blas
 from fitline.passes.scheduling import open_workplace
 from fitline.passes.surveying import Surveyor
 from fitline.tables import Table
+
+_FEW_TERMS = 400  # up to here, solving and scoring gain little from more threads
 
 
 def fit_table(table: Table, target: str | None, options: Options, watcher: Watcher) -> Fitted:
@@ -31,7 +34,10 @@ def studying(
 
 
 def fit_study(study: Study) -> Fitted:
-    return assemble(study, _estimate(study))
+    # Once woken, BLAS's threads spin on cores that the next pass, or the next fit, needs.
+    is_tall = len(study.passes.parts) > 1 and len(study.train.basis.shift) <= _FEW_TERMS
+    with single_threaded_blas() if is_tall else nullcontext():
+        return assemble(study, _estimate(study))
 
 
 def _estimate(study: Study) -> Estimate:
