@@ -205,7 +205,7 @@ def moments_of(
     if not rows:
         return Moments(basis, np.zeros((parts, size, size)), np.zeros((parts, absorbed, size)), 0)
     # Each tile pays for a whole result, so tiles grow with the terms and the levels.
-    most = max(_TILE_CELLS // (numbers + 2), 8 * size, 4 * absorbed)
+    most = max(_TILE_CELLS // (numbers + 2), 4 * max(size, absorbed))
     height = twofold.EXACT_ROWS if precise and not absorbed else -(-rows // -(-rows // most))
     by_rows = numbers >= _TRANSPOSE_BELOW and block.numbers.strides[1] == 8
     buffer = np.empty((min(height, rows), numbers + 2), order="C" if by_rows else "F")
