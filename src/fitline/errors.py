@@ -12,6 +12,11 @@ class TooFewRowsError(FitlineError):
     """There are more terms than rows, and no penalty to choose among the perfect fits."""
 
 
+def capitalized(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the case of names and initials alone."""
+    return text[:1].upper() + text[1:]
+
+
 def quoted(text: object, longest: int = 60) -> str:
     """A user's name or value as a message shows it."""
     shown = str(text)

@@ -196,7 +196,5 @@ def _confusion_counts(subject: Subject) -> tuple[Floats, str]:
         scores = tally(result.blueprint.target, outputs, block.target, block.weights).scores()
         return np.array(scores["confusion"]), subject.sample.extent
     held = result.scores["held_out"]
-    scores = held or result.scores["train"] or {}
     basis = f"Held-out rows ({result.method.validation})" if held else "Training rows"
-    counts = np.array(scores["confusion"])
-    return counts, f"{basis}."
+    return np.array(result.leading_scores["confusion"]), f"{basis}."

@@ -10,6 +10,7 @@ from fitline.charts.markup import card, escape, tag
 from fitline.charts.names import SECTIONS
 from fitline.charts.subject import Subject
 from fitline.charts.theme import PALETTES, twins
+from fitline.errors import capitalized
 from fitline.files import PathLike, check_writable, replacing
 from fitline.results import wording
 from fitline.results.result import Result
@@ -37,8 +38,7 @@ def render(subject: Subject) -> str:
         names = [name for name in every if not (is_curve and name in ("effect", "scatter"))]
         sections[heading] = markup.figures(catalogue.applicable(subject, names))
     sections["Details"] = "".join(_details(result))
-    name = wording.model_name(result)
-    lead = f"{name[0].upper()}{name[1:]}. {wording.extent(result)}."
+    lead = f"{capitalized(wording.model_name(result))}. {wording.extent(result)}."
     return page(f"A model of {result.blueprint.target.column}", lead, sections)
 
 
@@ -115,7 +115,7 @@ def _summary(subject: Subject) -> Iterator[str]:
 def _headlines(result: Result) -> Iterator[tuple[str, str, str]]:
     """A few figures, each with its meaning in plain words."""
     held, baseline = result.scores["held_out"], result.scores["baseline"] or {}
-    scores, name = held or result.scores["train"] or {}, result.blueprint.target.column
+    scores, name = result.leading_scores, result.blueprint.target.column
     rows = "rows that the model had not seen" if held else "the training rows"
     if (r2 := scores.get("r2")) is not None:
         meaning = (
@@ -150,7 +150,7 @@ def _details(result: Result) -> Iterator[str]:
             card("Terms", terms) if count <= _OPEN_TERMS else _folded(f"Terms ({count:,})", terms)
         )
     if line := wording.statistics_line(result):
-        yield card("Statistics", tag("p", f"{line[0].upper()}{line[1:]}."))
+        yield card("Statistics", tag("p", f"{capitalized(line)}."))
     if len(found.variance_inflation) > 1:
         yield _folded(
             "Variance inflation", markup.table(wording.inflation_table(result), _OPEN_TERMS)

@@ -40,9 +40,8 @@ class Subject:
     def of_fit(fitted: Fitted) -> "Subject":
         result, sample = fitted.result, None
         if fitted.rows is not None:
-            total = result.rows.get("train", result.rows["used"])
             leading = tuple(result.diagnostics.importance)
-            sample = Sample(result.blueprint, fitted.rows, total, leading=leading)
+            sample = Sample(result.blueprint, fitted.rows, result.training_rows, leading=leading)
         return Subject(result, sample, fitted.trace)
 
     @staticmethod

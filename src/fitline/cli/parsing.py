@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
-from fitline.errors import FitlineError, quoted, suggestion
+from fitline.errors import FitlineError, capitalized, quoted, suggestion
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Command:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise FitlineError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
+        raise FitlineError(f"{capitalized(message)}. See {self.prog} --help.")
 
 
 def _how(option: Option) -> dict[str, Any]:

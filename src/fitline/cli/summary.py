@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from fitline.cli.terminal import console, plain
-from fitline.errors import counted
+from fitline.errors import capitalized, counted
 from fitline.results import wording
 from fitline.results.result import Result, Scores
 from fitline.results.wording import TextTable, figure
@@ -84,7 +84,7 @@ def print_summary(result: Result, saved_as: str | None) -> None:
         screen.heading("The columns that matter most")
         screen.table(wording.importance_table(result, wording.LEADING_COLUMNS))
     if line := wording.statistics_line(result):
-        screen.phrases(line[0].upper() + line[1:], _AFTER_COMMA, "dim")
+        screen.phrases(capitalized(line), _AFTER_COMMA, "dim")
     screen.notes(wording.grouped_notes(result.notes))
     screen.say()
     if saved_as:
@@ -139,7 +139,7 @@ def _opening(screen: Screen, result: Result, most_classes: int, most_terms: int)
     screen.say(wording.extent(result), "dim")
     screen.say()
     screen.table(wording.score_table(result))
-    scores = result.scores["held_out"] or result.scores["train"] or {}
+    scores = result.leading_scores
     if "confusion" in scores and len(classes) <= most_classes:
         screen.say()
         screen.table(wording.confusion_table(classes, scores))

@@ -15,7 +15,7 @@ from fitline.linear import Linear
 DENSE_LEVELS = 500
 _TILE_CELLS = 300_000  # a tile stays in the cache, yet repays the fixed cost of its calls
 _LOOP_CELLS = 2_000
-_TRANSPOSE_BELOW = 20  # narrow rows make NumPy's inner loops too short
+_LONG_ROW = 20  # shorter ones make NumPy's inner loops too short
 
 
 @dataclass(frozen=True)
@@ -207,8 +207,7 @@ def moments_of(
     # Each tile pays for a whole result, so tiles grow with the terms and the levels.
     most = max(_TILE_CELLS // (numbers + 2), 4 * max(size, absorbed))
     height = twofold.EXACT_ROWS if precise and not absorbed else -(-rows // -(-rows // most))
-    by_rows = numbers >= _TRANSPOSE_BELOW and block.numbers.strides[1] == 8
-    buffer = np.empty((min(height, rows), numbers + 2), order="C" if by_rows else "F")
+    buffer = tile_buffer(block, min(height, rows), numbers + 2)
 
     def tile_moments(start: int) -> Moments:
         span = slice(start, start + height)
@@ -222,6 +221,12 @@ def moments_of(
 
     with np.errstate(all="ignore"):  # NaN and infinity are looked for in the result
         return total(map(tile_moments, range(0, rows, height)))
+
+
+def tile_buffer(block: Block, height: int, width: int) -> Floats:
+    """Empty, in the memory order that is quickest to fill from the block's numbers."""
+    by_rows = block.numbers.shape[1] >= _LONG_ROW and block.numbers.strides[1] == 8
+    return np.empty((height, width), order="C" if by_rows else "F")
 
 
 def _reduced(extreme: np.ufunc, tile: Floats) -> Floats:

@@ -15,7 +15,7 @@ import numpy as np
 from fitline.block import Block, Floats, Mask
 from fitline.design.blueprint import Blueprint
 from fitline.exact.gathering import Gathered, gather, needs_precision
-from fitline.exact.least_squares import Covariance, LeastSquares
+from fitline.exact.least_squares import Covariance, LeastSquares, contrasts
 from fitline.exact.moments import Moments, total
 from fitline.exact.short import ShortMoments
 from fitline.fitting.options import Options
@@ -87,6 +87,11 @@ class Study:
         flat = (extent.low == extent.high) & (layout.intercept | (extent.low == 0))
         constant[layout.number_span] = flat[:-1]
         return constant
+
+    @property
+    def free_terms(self) -> int:
+        """How many coefficients a fit with no penalty must determine."""
+        return int((contrasts(self.train) & ~self.constant).sum())
 
     @cached_property
     def rough_least_squares(self) -> LeastSquares:

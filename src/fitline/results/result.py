@@ -81,6 +81,15 @@ class Result(Struct, frozen=True, eq=False):
     conformal: Conformal | None = None
     path: PenaltyPath | None = None
 
+    @property
+    def training_rows(self) -> int:
+        return self.rows.get("train", self.rows["used"])
+
+    @property
+    def leading_scores(self) -> Scores:
+        """Those of held-out rows, or else of the training rows."""
+        return self.scores["held_out"] or self.scores["train"] or {}
+
 
 def term_columns(result: Result) -> dict[str, Any]:
     """The coefficient table by column, with NaN for what is undefined."""

@@ -176,7 +176,7 @@ def inflation_table(result: Result) -> TextTable:
 
 def influence_heading(result: Result) -> str:
     examined = result.diagnostics.influence_rows_examined
-    whole = examined == result.rows.get("train", result.rows["used"])
+    whole = examined == result.training_rows
     return "Most influential rows" + ("" if whole else f", in a sample of {examined:,}")
 
 

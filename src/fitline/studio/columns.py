@@ -113,7 +113,7 @@ def _read(table: Table, most_cells: float, readings: Readings) -> tuple[Readings
         if whole.survey.read * len(table.columns) > most_cells:
             raise FitlineError(
                 f"{table.name} has over {most_cells:,} cells, too many for an upload. "
-                "Give it to the command instead, as in: fitline studio FILE"
+                f"{limits.UPLOAD_REMEDY}"
             )
     if whole is None or not whole.survey.read:
         raise FitlineError(f"There are no rows in {table.name}. Add data below the header.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from fitline.api import Model
 from fitline.design.terms import BLANK_LEVEL
-from fitline.errors import FitlineError
+from fitline.errors import FitlineError, capitalized
 from fitline.lessons.showing import results_table
 from fitline.results import wording
 from fitline.results.prediction import choose_interval
@@ -76,12 +76,13 @@ def _tables(result: Result) -> Iterator[View]:
         terms = wording.term_table(result)
         cut = f"The first {_MOST_TERMS} terms. " * (len(terms.rows) > _MOST_TERMS)
         shown = TextTable(terms.headings, terms.rows[:_MOST_TERMS])
-        yield _titled("Terms", shown, cut + line[:1].upper() + line[1:])
+        yield _titled("Terms", shown, cut + capitalized(line))
     if not 0 < len(result.terms.names) <= wording.EQUATION_TERMS:
-        yield _titled("The columns that matter most", wording.importance_table(result, 10))
+        leading = wording.importance_table(result, wording.LEADING_COLUMNS)
+        yield _titled("The columns that matter most", leading)
     if result.scores["held_out"]:
         yield _titled("Scores", wording.score_table(result))
-    scores = result.scores["held_out"] or result.scores["train"] or {}
+    scores = result.leading_scores
     if "confusion" in scores and len(classes) <= _CONFUSION_CLASSES:
         yield _titled("Confusion matrix", wording.confusion_table(classes, scores))
 

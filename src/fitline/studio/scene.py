@@ -12,6 +12,7 @@ from fitline.charts.chart import Chart
 from fitline.charts.marks import Datasets
 from fitline.charts.network import network_chart, network_rows
 from fitline.charts.stage import Stage
+from fitline.errors import capitalized
 from fitline.linear import Linear
 from fitline.results.scores import training_loss
 from fitline.results.wording import figure
@@ -67,7 +68,7 @@ class Scene:
         caption = "Later points average several batches." if self._by == "batch" else dashes
         self.charts: list[Chart] = [
             stage.fit_chart(),
-            replace(loss, name="loss", title=name[0].upper() + name[1:], caption=caption),
+            replace(loss, name="loss", title=capitalized(name), caption=caption),
             self._surface.chart() if self._surface else network_chart(),
         ]
 

@@ -19,8 +19,7 @@ from fitline.studio.sources import File
 
 T = TypeVar("T")
 
-_REMEDY = "Give it to the command instead, as in: fitline studio FILE"
-TOO_LARGE = f"An upload may be up to {limits.UPLOAD_BYTES / 1e6:g} MB. {_REMEDY}"
+TOO_LARGE = f"An upload may be up to {limits.UPLOAD_BYTES / 1e6:g} MB. {limits.UPLOAD_REMEDY}"
 
 
 class TooLargeError(FitlineError):
@@ -45,7 +44,8 @@ async def read_file(request: Request) -> File:
             copy.write(chunk)
     if await run_in_threadpool(_unpacked_bytes, file.path) > limits.UNPACKED_BYTES:
         raise TooLargeError(
-            f"{file.name} unpacks to over {limits.UNPACKED_BYTES / 1e9:g} GB. {_REMEDY}"
+            f"{file.name} unpacks to over {limits.UNPACKED_BYTES / 1e9:g} GB. "
+            f"{limits.UPLOAD_REMEDY}"
         )
     return file
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from fitline.block import Block, Floats, Layout
 from fitline.exact.least_squares import LeastSquares
-from fitline.exact.moments import Basis, Moments
+from fitline.exact.moments import Basis, Moments, tile_buffer
 
 # Columns whose mean is within this many standard deviations of 0 are centred only in the algebra.
 _FAR_MEAN = 300.0
@@ -19,7 +19,6 @@ _MOST_INFLATION = 1e5
 # Up to this many multiplications, OpenBLAS multiplies matrices without first copying them.
 _SMALL_PRODUCT = 1_000_000
 _STRIP_CELLS = 80_000  # a strip stays in the second-level cache
-_LONG_ROW = 20  # shorter ones make NumPy's inner loops too short
 
 
 @dataclass(frozen=True)
@@ -91,8 +90,7 @@ class Frame:
         """Of the constant and the numbers. Moments would take a sweep or two more to say it."""
         (rows, width), centre, roots = block.numbers.shape, self.basis.centre[:-1], np.sqrt(weights)
         height = min(max(_STRIP_CELLS // (width + 1), 8 * width), rows)
-        by_rows = width >= _LONG_ROW and block.numbers.strides[1] == 8
-        buffer = np.empty((height, width), order="C" if by_rows else "F").T
+        buffer = tile_buffer(block, height, width).T
         cross, is_centred = np.zeros((1 + width, 1 + width)), not centre.any()
         for start in range(0, rows, height):
             numbers, root = block.numbers[start : start + height].T, roots[start : start + height]

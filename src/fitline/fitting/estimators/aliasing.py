@@ -6,7 +6,6 @@ import numpy as np
 
 from fitline.block import Floats
 from fitline.errors import TooFewRowsError, counted, quoted
-from fitline.exact.least_squares import contrasts
 from fitline.fitting.study import Study
 from fitline.notes import Note
 from fitline.results.diagnostics import sources_of
@@ -18,7 +17,7 @@ _LONGEST_IDENTITY = 6
 
 def check_enough_rows(study: Study) -> None:
     """For a fit with no penalty."""
-    rows, terms = study.train.rows, int((contrasts(study.train) & ~study.constant).sum())
+    rows, terms = study.train.rows, study.free_terms
     if terms > rows and (study.is_saturated or study.least_squares.rank >= rows):
         raise TooFewRowsError(
             f"Too few rows: {rows:,} cannot determine {counted(terms, 'term')}. Add rows, name "

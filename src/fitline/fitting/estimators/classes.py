@@ -9,7 +9,6 @@ import numpy as np
 from fitline import limits
 from fitline.block import Floats
 from fitline.errors import FitlineError, counted, listed, quoted
-from fitline.exact.least_squares import contrasts
 from fitline.exact.reweighted.frame import Frame
 from fitline.exact.reweighted.inverses import COUPLED_COEFFICIENTS, can_couple
 from fitline.exact.reweighted.logistic import (
@@ -155,7 +154,7 @@ class _Likelihood:
                 f"{COUPLED_COEFFICIENTS:,} coefficients, the most that softmax takes unpenalized."
             )
             return Note("ridge", None, message)
-        terms = int((contrasts(study.train) & ~study.constant).sum())
+        terms = study.free_terms
         if terms > study.train.rows and may_penalize(study):
             message = f"{study.train.rows:,} rows cannot determine {counted(terms, 'term')}."
             return Note("ridge", None, message)
