@@ -80,13 +80,9 @@ def _draw(most: int, pieces: Iterator[tuple[int, Block]]) -> tuple[Block | None,
     """The rows with the smallest lots, which do not depend on how the table was cut up."""
     kept, read, total = None, 0, 0
     for height, block in pieces:
-        block = replace(block, rows=block.rows + read)
-        kept = (
-            _smallest_lots(block, most)
-            if kept is None
-            else Block.join([kept, _smallest_lots(block, most)])
-        )
-        kept, read, total = _smallest_lots(kept, most), read + height, total + len(block)
+        drawn = _smallest_lots(replace(block, rows=block.rows + read), most)
+        kept = drawn if kept is None else _smallest_lots(Block.join([kept, drawn]), most)
+        read, total = read + height, total + len(block)
     return kept, total
 
 

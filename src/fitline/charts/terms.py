@@ -37,8 +37,9 @@ def coefficients(subject: Subject, column: str | None = None) -> Chart:
     figures = result.terms.figures[:, _ENDS].reshape(len(classes), -1, len(_ENDS))
     positions = np.array(result.terms.positions[: figures.shape[1]], dtype=np.intp)
     most = _TERMS_OF_A_CLASS if len(classes) > 1 else _MOST_TERMS
-    shown, count = _leading_terms(blueprint, positions, figures[..., 0], column, most)
-    steps = _steps(blueprint)[positions[shown]]
+    steps = _steps(blueprint)[positions]
+    shown, count = _leading_terms(blueprint, positions, figures[..., 0], steps, column, most)
+    steps = steps[shown]
     names = [
         blueprint.names[position] + (f" (per {step:,.12g})" if step != 1 else "")
         for position, step in zip(positions[shown], steps, strict=True)
@@ -68,7 +69,12 @@ def coefficients(subject: Subject, column: str | None = None) -> Chart:
 
 
 def _leading_terms(
-    blueprint: Blueprint, positions: Integers, estimates: Floats, column: str | None, most: int
+    blueprint: Blueprint,
+    positions: Integers,
+    estimates: Floats,
+    steps: Floats,
+    column: str | None,
+    most: int,
 ) -> tuple[Integers, int]:
     """Places in the coefficient table, the largest effect first, and how many could be shown."""
     eligible = (positions > 0) & np.isfinite(estimates).any(axis=0)
@@ -82,7 +88,7 @@ def _leading_terms(
     sizes = np.abs(estimates).max(axis=0) * term_spreads(blueprint)[positions]
     shown = places[np.argsort(-sizes[places], kind="stable")[:most]]
     if len(estimates) == 1:
-        effects = estimates[0, shown] * _steps(blueprint)[positions[shown]]
+        effects = estimates[0, shown] * steps[shown]
         shown = shown[np.argsort(-effects, kind="stable")]
     return shown, len(places)
 

@@ -121,14 +121,10 @@ def _staged(run: Run, reference: Run | None) -> Stage:
     """The run's stage, with the exact answer to the run's own problem."""
     stage = run.stage
     assert stage is not None
-    if not (_needs_reference(run) and reference and reference.model):
-        return (
-            replace(stage, exact_loss=None, shows_exact=False)
-            if _needs_reference(run)
-            else replace(stage)
-        )
-    result, sample = reference.model.result, stage.sample
-    if result.blueprint.names != sample.blueprint.names:
+    if not _needs_reference(run):
+        return replace(stage)  # a copy, since a surface remembers its view
+    sample, result = stage.sample, reference.model.result if reference and reference.model else None
+    if result is None or result.blueprint.names != sample.blueprint.names:
         return replace(stage, exact_loss=None, shows_exact=False)
     assert isinstance(result.predictor, Linear)
     loss = training_loss(result)
